@@ -1,0 +1,76 @@
+export type Child = Node | string | false | null | undefined;
+type Attributes = Record<string, string | undefined>;
+
+/** Build an element. Strings become text nodes, so nothing read from a run is ever parsed as HTML. */
+export function h<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  classes = "",
+  attributes: Attributes = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const element = document.createElement(tag);
+  if (classes) element.className = classes;
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== undefined) element.setAttribute(name, value);
+  }
+  fill(element, ...children);
+  return element;
+}
+
+export function fill(element: Element, ...children: Child[]): void {
+  element.replaceChildren(...children.filter((child): child is Node | string => Boolean(child)));
+}
+
+export function span(classes: string, ...children: Child[]): HTMLSpanElement {
+  return h("span", classes, {}, ...children);
+}
+
+/** Leave equal text alone, so that a selection in it survives. */
+export function setText(element: Element, text: string): void {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Returns a function that runs `draw` only when its key differs from the last one. */
+export function whenChanged(): (key: unknown, draw: () => void) => void {
+  let last: string | undefined;
+  return (key, draw) => {
+    const next = JSON.stringify(key);
+    if (next !== last) draw();
+    last = next;
+  };
+}
+
+export function button(classes: string, label: Child, action: () => void, title?: string): HTMLButtonElement {
+  const element = h("button", classes, { type: "button", title, "aria-label": title }, label);
+  element.addEventListener("click", action);
+  return element;
+}
+
+export function setPressed(element: Element, pressed: boolean): void {
+  element.setAttribute("aria-pressed", String(pressed));
+}
+
+export function select(
+  label: string,
+  options: [value: string, text: string][],
+  action: (value: string) => void,
+): HTMLSelectElement {
+  const items = options.map(([value, text]) => h("option", "", { value }, text));
+  const element = h("select", "tw-control", { "aria-label": label, title: label }, ...items);
+  element.addEventListener("change", () => action(element.value));
+  return element;
+}
+
+export function siteStyle(color: string | undefined): Attributes {
+  return { style: color && `--tw-site:${color}` };
+}
+
+export function dot(color: string | undefined): HTMLSpanElement {
+  return h("span", "tw-dot", { ...siteStyle(color), "aria-hidden": "true" });
+}
+
+/** Prepare a view's element: keys pressed in it are ours, not the notebook's, and its text is not TeX. */
+export function claim(element: HTMLElement, classes: string): void {
+  element.classList.add(classes, "tw-view", "tex2jax_ignore", "mathjax_ignore");
+  element.dataset.lmSuppressShortcuts = "true";
+}

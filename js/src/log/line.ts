@@ -1,0 +1,46 @@
+import { type Child, h, siteStyle, span } from "../dom";
+import { clock, dateAndClock } from "../wording";
+import type { Marks } from "./filter";
+import type { Names, Row } from "./rows";
+
+const LEVELS: Record<number, string> = { 10: "DEBUG", 30: "WARN", 40: "ERROR", 50: "FATAL" };
+
+export function drawLine(row: Row, marks: Marks, names: Names): HTMLElement {
+  const site = names.logs[row.log] ?? "";
+  const origin = [
+    row.time !== null && dateAndClock(row.time),
+    row.line > 0 && `${names.files[row.file]}, line ${row.line}`,
+  ];
+  return h(
+    "div",
+    "tw-line",
+    { ...siteStyle(names.colors[site]), "data-level": String(row.level) },
+    h(
+      "span",
+      "tw-time",
+      { title: origin.filter(Boolean).join("\n") },
+      row.head && row.time !== null && clock(row.time),
+      " ",
+    ),
+    h("span", "tw-site", { title: site }, site, " "),
+    span("tw-level", row.head && LEVELS[row.level], " "),
+    span(
+      "tw-text",
+      ...marked(row, marks),
+      row.cut && span("tw-dim", " … job.logs() has the rest of this line"),
+    ),
+  );
+}
+
+/** The message with its matches marked. The header shows only if it alone is why the line is here. */
+function marked({ text, header }: Row, marks: Marks): Child[] {
+  const inHeaderOnly = marks.length > 0 && marks.every(([start, end]) => start < header && end > start);
+  let done = inHeaderOnly ? 0 : header;
+  const parts: Child[] = [];
+  for (const [start, end] of marks) {
+    if (start < done || end === start) continue;
+    parts.push(text.slice(done, start), h("mark", "", {}, text.slice(start, end)));
+    done = end;
+  }
+  return [...parts, text.slice(done)];
+}

@@ -1,0 +1,95 @@
+import { button, h, select, setPressed, setText } from "../dom";
+import type { Lifetime } from "../model";
+import { SiteChooser, toggled } from "../picker";
+import { count, dateAndClock, duration } from "../wording";
+import type { Choice, Names } from "./rows";
+
+const MINUTE = 60_000;
+const LEVELS: Record<number, string> = {
+  0: "All levels",
+  20: "Info and up",
+  30: "Warnings and up",
+  40: "Errors",
+};
+
+export class Toolbar {
+  readonly element: HTMLElement;
+  private readonly grep = h("input", "tw-control tw-grep", {
+    type: "search",
+    placeholder: "Filter lines…",
+    "aria-label": "Filter lines",
+    spellcheck: "false",
+  });
+  private readonly regex = button(
+    "tw-control",
+    ".*",
+    () => this.choose({ regex: !this.choice.regex }),
+    "Regular expression",
+  );
+  private readonly matchCase = button(
+    "tw-control",
+    "Aa",
+    () => this.choose({ case_sensitive: !this.choice.case_sensitive }),
+    "Match case",
+  );
+  private readonly tail = button("tw-control", "", () => this.choose({ tail: null }), "Show all lines");
+  private readonly follow: HTMLButtonElement;
+  private readonly sites: SiteChooser;
+  private readonly level: HTMLSelectElement;
+  private readonly time: HTMLSelectElement;
+
+  constructor(
+    life: Lifetime,
+    private choice: Choice,
+    private readonly choose: (change: Partial<Choice>) => void,
+    toggleFollow: () => void,
+  ) {
+    const { level, last, since } = choice;
+    this.grep.addEventListener("input", () => choose({ grep: this.grep.value }));
+    this.sites = new SiteChooser(life, (site) => choose({ sites: toggled(this.choice.sites, site) }));
+    const levels = { [level]: level === 50 ? "Critical" : `Level ${level} and up`, ...LEVELS };
+    this.level = select("Lowest level", Object.entries(levels), (value) => choose({ level: Number(value) }));
+    const spans = [...new Set([MINUTE, 5 * MINUTE, 60 * MINUTE, 1440 * MINUTE, last ?? MINUTE])].sort(
+      (a, b) => a - b,
+    );
+    const times = spans.map((span): [string, string] => [String(span), `Last ${duration(span / 1000)}`]);
+    if (since !== null) times.push(["since", `Since ${dateAndClock(since)}`]);
+    this.time = select("Time", [["", "Any time"], ...times], (value) =>
+      choose({ last: Number(value) || null, since: value === "since" ? since : null }),
+    );
+    this.follow = button("tw-control", "↓ Follow", toggleFollow);
+    const controls = [
+      this.grep,
+      this.regex,
+      this.matchCase,
+      this.sites.element,
+      this.level,
+      this.time,
+      this.tail,
+      this.follow,
+    ];
+    this.element = h("div", "tw-bar", {}, ...controls);
+  }
+
+  show(choice: Choice, names: Names, following: boolean, error: string): void {
+    if (choice !== this.choice || !this.follow.hasAttribute("aria-pressed")) {
+      this.choice = choice;
+      if (this.grep.value !== choice.grep) this.grep.value = choice.grep;
+      this.level.value = String(choice.level);
+      this.time.value = choice.since !== null ? "since" : String(choice.last ?? "");
+    }
+    this.grep.setAttribute("aria-invalid", String(error !== ""));
+    setPressed(this.regex, choice.regex);
+    setPressed(this.matchCase, choice.case_sensitive);
+    setPressed(this.follow, following);
+    this.tail.hidden = choice.tail === null;
+    setText(this.tail, `Last ${count(choice.tail ?? 0, "line")} ✕`);
+    // A site that was asked for and does not exist must be there to be turned off.
+    const sites = [...new Set([...Object.keys(names.colors), ...choice.sites])];
+    const label =
+      choice.sites.length > 0
+        ? `Sites: ${choice.sites.length} of ${sites.length}`
+        : `All ${sites.length} sites`;
+    this.sites.show({ label, names: sites, picked: choice.sites, colors: names.colors });
+  }
+}

@@ -1,0 +1,56 @@
+/** The part of anywidget's model that the views use. Traits are read here and never set. */
+export interface Model<Traits, Incoming = never> {
+  get<Name extends keyof Traits>(name: Name): Traits[Name];
+  on(event: `change:${keyof Traits & string}`, listener: () => void): void;
+  on(event: "msg:custom", listener: (message: Incoming) => void): void;
+  off(event: string, listener: (message: never) => void): void;
+  send(message: { type: string; [field: string]: unknown }): void;
+}
+
+/** Everything that one view starts. `end` stops all of it. */
+export class Lifetime {
+  readonly id = Math.random().toString(36).slice(2);
+  private readonly controller = new AbortController();
+  readonly signal = this.controller.signal;
+
+  readonly end = (): void => this.controller.abort();
+
+  atEnd(action: () => void): void {
+    this.signal.addEventListener("abort", action);
+  }
+
+  every(milliseconds: number, action: () => void): void {
+    const timer = setInterval(action, milliseconds);
+    this.atEnd(() => clearInterval(timer));
+  }
+
+  onChange<Traits, Incoming>(
+    model: Model<Traits, Incoming>,
+    name: keyof Traits & string,
+    action: () => void,
+  ): void {
+    model.on(`change:${name}`, action);
+    this.atEnd(() => model.off(`change:${name}`, action));
+  }
+
+  onMessage<Traits, Incoming>(model: Model<Traits, Incoming>, action: (message: Incoming) => void): void {
+    model.on("msg:custom", action);
+    this.atEnd(() => model.off("msg:custom", action));
+  }
+
+  /** Say bye at the end, unless the widget was closed, in which case nobody is listening. */
+  byeAtEnd<Traits, Incoming>(model: Model<Traits, Incoming>): void {
+    this.atEnd(() => {
+      try {
+        model.send({ type: "bye", view: this.id });
+      } catch {}
+    });
+  }
+}
+
+/** One line of one file. The status view raises `SHOW_IN_LOG` with it, and the log view jumps there. */
+export interface Place {
+  file: string;
+  line: number;
+}
+export const SHOW_IN_LOG = "trainwatch:show-in-log";

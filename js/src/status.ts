@@ -1,0 +1,208 @@
+// The head of every panel. Twin of `panels/status_view.py`.
+import { button, claim, fill, h, setText, span, whenChanged } from "./dom";
+import { Lifetime, type Model, SHOW_IN_LOG } from "./model";
+import { popover } from "./picker";
+import { SiteTable } from "./status/sites";
+import type { Pulse, Status, Traits } from "./status/traits";
+import { clock, dateAndClock, duration } from "./wording";
+
+const HELLO_EVERY = 20_000;
+const MARKS: Record<string, string> = {
+  queued: "◷",
+  preparing: "◐",
+  running: "●",
+  completed: "✓",
+  failed: "✕",
+  aborted: "■",
+  lost: "⚠",
+  unknown: "?",
+};
+
+class StatusView {
+  private readonly name = span("tw-name");
+  private readonly badge = h("span", "tw-badge", { role: "status" });
+  private readonly rounds = span("tw-rounds");
+  private readonly progress = h("progress", "", { "aria-label": "Rounds done" });
+  private readonly elapsed = span("tw-dim");
+  private readonly age = span("tw-age");
+  private readonly pause = button("tw-control", "Pause", () => this.askToPause());
+  private readonly details = h("dl", "tw-details");
+  private readonly verdict = h("div", "tw-verdict");
+  private readonly gaps = h("div", "tw-gaps");
+  private readonly sites = new SiteTable();
+  private readonly ifVerdictChanged = whenChanged();
+  private readonly ifDetailsChanged = whenChanged();
+  /** When the last pulse was sent, by this browser's clock. */
+  private pulseAt: number;
+  private askedToPause: boolean | null = null;
+
+  constructor(
+    private readonly model: Model<Traits>,
+    private readonly element: HTMLElement,
+    life: Lifetime,
+  ) {
+    const options = model.get("_options");
+    // The first pulse may be from a page that was saved long ago, so it must be dated by the kernel.
+    this.pulseAt = Math.min(Date.now(), model.get("_pulse").sent);
+    claim(element, "tw-status");
+    fill(
+      element,
+      h(
+        "style",
+        "",
+        {},
+        `.${options.snapshot}, .jp-OutputArea-child:has(.${options.snapshot}) {display: none}`,
+      ),
+      h(
+        "div",
+        "tw-head",
+        {},
+        h("div", "tw-head-run", {}, this.name, this.badge, this.rounds, this.progress, this.elapsed),
+        h("div", "tw-head-tools", {}, this.age, this.pause, popover(life, "⋯", this.details, "Details")),
+      ),
+      this.verdict,
+      this.gaps,
+      options.sites && this.sites.element,
+    );
+
+    life.onChange(model, "_status", () => this.show());
+    life.onChange(model, "_pulse", () => {
+      this.pulseAt = Date.now();
+      this.show();
+    });
+    life.every(1000, () => this.showAge());
+    life.every(HELLO_EVERY, () => model.send({ type: "hello", view: life.id, first: false }));
+    life.byeAtEnd(model);
+    model.send({ type: "hello", view: life.id, first: true });
+    this.show();
+  }
+
+  private show(): void {
+    const [status, pulse] = [this.model.get("_status"), this.model.get("_pulse")];
+    const state = status.read ? status.state : "connecting";
+    setText(this.name, status.name);
+    this.name.title = status.name;
+    this.badge.dataset.state = state;
+    setText(this.badge, `${MARKS[state] ?? "◌"} ${state.charAt(0).toUpperCase()}${state.slice(1)}`);
+    const { done, planned, label } = status.rounds;
+    setText(this.rounds, label);
+    this.progress.hidden = done === null || !planned;
+    this.progress.max = planned || 1;
+    this.progress.value = done ?? 0;
+    this.element.dataset.state = state;
+    setText(this.elapsed, timeSpent(pulse));
+
+    if (this.askedToPause === (pulse.phase === "paused")) this.askedToPause = null;
+    this.showPause();
+    this.showAge();
+    this.ifVerdictChanged([state, status.summary, status.evidence, status.gaps], () =>
+      this.showVerdict(status),
+    );
+    const facts = details(status);
+    this.ifDetailsChanged(facts, () =>
+      fill(this.details, ...facts.flatMap(([term, text]) => [h("dt", "", {}, term), h("dd", "", {}, text)])),
+    );
+    this.sites.show(status, pulse.now);
+  }
+
+  private showVerdict({ read, state, summary, evidence, gaps }: Status): void {
+    const options = this.model.get("_options");
+    const alarming = ["failed", "lost"].includes(state)
+      ? "error"
+      : evidence || state === "queued"
+        ? "warning"
+        : "";
+    this.verdict.dataset.tone = alarming;
+    this.verdict.hidden = !options.sites && !alarming && !["unknown", "waiting", "reading"].includes(state);
+    const jump = () =>
+      this.element.dispatchEvent(new CustomEvent(SHOW_IN_LOG, { detail: evidence, bubbles: true }));
+    fill(
+      this.verdict,
+      span("tw-summary", read ? summary : "Looking for the run…"),
+      evidence &&
+        h(
+          "div",
+          "tw-evidence",
+          {},
+          span("tw-dim", `${evidence.file}, line ${evidence.line}`),
+          options.has_log && button("tw-link", "Show in log", jump),
+        ),
+    );
+    fill(
+      this.gaps,
+      ...gaps.map(({ text, since }) =>
+        h(
+          "div",
+          "",
+          {},
+          span("tw-gap-mark", "⚠"),
+          text,
+          since !== null && span("tw-dim", ` Since ${clock(since)}.`),
+        ),
+      ),
+    );
+  }
+
+  /** Counted here, so that it goes on rising when the kernel has died or the run cannot be read. */
+  private showAge(): void {
+    const { phase, age, interval } = this.model.get("_pulse");
+    const seconds = age === null ? null : age + (Date.now() - this.pulseAt) / 1000;
+    const stale = phase === "live" && seconds !== null && seconds > 3 * interval + 7;
+    const ago = seconds === null ? "" : seconds < 2 ? "just now" : `${duration(seconds)} ago`;
+    const words = {
+      live: stale ? `⚠ no update for ${duration(seconds ?? 0)}` : ago && `updated ${ago}`,
+      paused: ago ? `paused, updated ${ago}` : "paused",
+      finished: `last read ${ago}`,
+      closed: "no longer followed",
+    };
+    setText(this.age, [this.model.get("_status").source, words[phase]].filter(Boolean).join(" · "));
+    this.element.classList.toggle("tw-stale", stale || phase === "paused" || phase === "closed");
+    this.age.classList.toggle("tw-overdue", stale);
+  }
+
+  private showPause(): void {
+    const { phase } = this.model.get("_pulse");
+    const label = { live: "Pause", paused: "Resume", finished: "Refresh", closed: "" }[phase];
+    const waiting = this.askedToPause !== null;
+    setText(this.pause, waiting ? (this.askedToPause ? "Pausing…" : "Resuming…") : label);
+    this.pause.title = waiting ? "The kernel will hear this when the running cell ends" : "";
+    this.pause.hidden = phase === "closed";
+  }
+
+  private askToPause(): void {
+    const { phase } = this.model.get("_pulse");
+    const paused = this.askedToPause === null ? phase === "live" : !this.askedToPause;
+    this.askedToPause = phase === "finished" ? null : paused;
+    this.model.send({ type: "pause", paused });
+    this.showPause();
+  }
+}
+
+function timeSpent({ elapsed, queued }: Pulse): string {
+  const parts = [
+    elapsed !== null && `${duration(elapsed)} elapsed`,
+    queued && queued >= 1 && `queued ${duration(queued)}`,
+  ];
+  return parts.filter(Boolean).join(" · ");
+}
+
+function details(status: Status): [string, string][] {
+  const time = (millis: number | null) => (millis === null ? null : dateAndClock(millis));
+  const facts: [string, string | null][] = [
+    ["Run id", status.run_id],
+    ["Reported as", status.reported_state],
+    ["Submitted", time(status.submitted)],
+    ["Started", time(status.started)],
+    ["Ended", time(status.ended)],
+    ["Times shown in", Intl.DateTimeFormat().resolvedOptions().timeZone],
+  ];
+  return facts.filter((fact): fact is [string, string] => fact[1] !== null);
+}
+
+export default {
+  render({ model, el }: { model: Model<Traits>; el: HTMLElement }): () => void {
+    const life = new Lifetime();
+    new StatusView(model, el, life);
+    return life.end;
+  },
+};

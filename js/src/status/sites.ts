@@ -1,0 +1,143 @@
+import { dot, fill, h, setText, siteStyle, span, whenChanged } from "../dom";
+import { clock, dateAndClock, duration, whole } from "../wording";
+import type { Site, Status } from "./traits";
+
+const MARKS: Record<string, string> = { failed: "✕ ", unreachable: "⚠ ", completed: "✓ " };
+const ONGOING = ["queued", "preparing", "running", "reading"];
+
+/** One row for each site: its state, a cell for each round, and how lately it has logged. */
+export class SiteTable {
+  private readonly body = h("tbody");
+  private readonly roundsHeading = h("th", "tw-strip-cell");
+  private readonly taskHeading = h("th", "tw-number");
+  private readonly rows = new Map<string, SiteRow>();
+  private readonly ifChanged = whenChanged();
+  readonly element = h(
+    "div",
+    "tw-sites",
+    { role: "region", "aria-label": "Sites" },
+    h(
+      "table",
+      "",
+      {},
+      h(
+        "thead",
+        "",
+        {},
+        h(
+          "tr",
+          "",
+          {},
+          h("th", "", {}, "Site"),
+          h("th", "", {}, "State"),
+          this.roundsHeading,
+          this.taskHeading,
+          ...["Last line", "Warnings", "Errors"].map((name) => h("th", "tw-number", {}, name)),
+        ),
+      ),
+      this.body,
+    ),
+  );
+
+  show(status: Status, now: number): void {
+    const { sites, strip } = status;
+    this.element.hidden = sites.length === 0;
+    const from = strip[0] ? `from ${strip[0]} ` : "";
+    setText(this.roundsHeading, strip.length > 0 ? `Rounds ${from}(stronger is slower)` : "");
+    setText(this.taskHeading, ONGOING.includes(status.state) ? "This round" : "Last round");
+
+    // Among hundreds of sites, the one in trouble must not be below the fold.
+    const crowded = sites.length > 8;
+    const order = crowded ? [...sites].sort((a, b) => urgency(b) - urgency(a)) : sites;
+    const rows = order.map((site) => this.rows.get(site.name) ?? new SiteRow(site));
+    this.ifChanged(
+      order.map((site) => site.name),
+      () => {
+        this.rows.clear();
+        for (const row of rows) this.rows.set(row.name, row);
+        fill(this.body, ...rows.map((row) => row.element));
+      },
+    );
+    const slowest = sites
+      .flatMap((site) => site.cells)
+      .reduce((most, cell) => Math.max(most, cell?.[0] ?? 0), 0);
+    for (const site of sites) this.rows.get(site.name)?.show(site, status, slowest, now);
+  }
+}
+
+class SiteRow {
+  readonly name: string;
+  readonly element: HTMLElement;
+  private readonly state = h("td", "tw-site-state");
+  private readonly strip = h("div", "tw-strip");
+  private readonly task = h("td", "tw-number");
+  private readonly lastLine = h("td", "tw-number");
+  private readonly warnings = h("td", "tw-number tw-warnings");
+  private readonly errors = h("td", "tw-number tw-errors");
+  private readonly ifChanged = whenChanged();
+
+  constructor(site: Site) {
+    this.name = site.name;
+    this.element = h(
+      "tr",
+      "",
+      { ...siteStyle(site.color), "data-site": site.name },
+      h("th", "", { scope: "row", title: site.name }, dot(site.color), site.name),
+      this.state,
+      h("td", "tw-strip-cell", {}, this.strip),
+      this.task,
+      this.lastLine,
+      this.warnings,
+      this.errors,
+    );
+  }
+
+  show(site: Site, status: Status, slowest: number, now: number): void {
+    const ongoing = ONGOING.includes(status.state);
+    this.state.dataset.state = site.state;
+    setText(this.state, (MARKS[site.state] ?? "") + stateInWords(site));
+    const end = site.task && (site.task.end ?? (ongoing ? now : null));
+    setText(this.task, site.task && end ? brief((end - site.task.start) / 1000) : "–");
+    const last = site.last_line;
+    setText(
+      this.lastLine,
+      last === null ? "–" : ongoing ? `${duration((now - last) / 1000)} ago` : clock(last),
+    );
+    this.lastLine.title = last === null ? "" : dateAndClock(last);
+    showCount(this.warnings, site.warnings);
+    showCount(this.errors, site.errors);
+    const rounds = site.name === "server" ? [] : status.strip;
+    this.ifChanged([rounds, site.cells, slowest], () =>
+      fill(this.strip, ...rounds.map((round, index) => cell(round, site.cells[index], slowest))),
+    );
+  }
+}
+
+function cell(round: number, task: Site["cells"][number] | undefined, slowest: number): HTMLElement {
+  const [seconds, outcome] = task ?? [null, "none"];
+  const element = span("tw-cell", outcome === "failed" && "✕");
+  const told = [task ? outcome : "no task", seconds !== null && brief(seconds)].filter(Boolean);
+  element.title = `Round ${round}: ${told.join(", ")}`;
+  element.dataset.outcome = outcome;
+  if (seconds !== null)
+    element.style.setProperty("--tw-strength", `${30 + (70 * seconds) / (slowest || 1)}%`);
+  return element;
+}
+
+function stateInWords({ state, task }: Site): string {
+  if (state === "running" && task) return task.name === "train" ? "training" : task.name;
+  return state === "idle" && task ? "result sent" : state;
+}
+
+function brief(seconds: number): string {
+  return seconds < 9.95 ? `${Math.max(0, seconds).toFixed(1)} s` : duration(Math.round(seconds));
+}
+
+function showCount(element: HTMLElement, number: number | null): void {
+  setText(element, number ? whole(number) : "–");
+  element.classList.toggle("tw-some", Boolean(number));
+}
+
+function urgency(site: Site): number {
+  return site.name === "server" ? 2 : site.state === "failed" || site.state === "unreachable" ? 1 : 0;
+}

@@ -1,0 +1,48 @@
+// The traits of `StatusView` in `panels/status_view.py`. Times are epoch milliseconds.
+import type { Place } from "../model";
+
+export interface Site {
+  name: string;
+  color: string;
+  state: string;
+  task: { name: string; start: number; end: number | null } | null;
+  last_line: number | null;
+  warnings: number | null;
+  errors: number | null;
+  cells: ([seconds: number | null, outcome: string] | null)[];
+}
+
+export interface Status {
+  read: boolean;
+  run_id: string;
+  name: string;
+  state: string;
+  reported_state: string | null;
+  source: string;
+  summary: string;
+  evidence: (Place & { site: string }) | null;
+  rounds: { done: number | null; planned: number | null; label: string };
+  submitted: number | null;
+  started: number | null;
+  ended: number | null;
+  strip: number[];
+  sites: Site[];
+  gaps: { text: string; since: number | null }[];
+}
+
+export interface Pulse {
+  phase: "live" | "paused" | "finished" | "closed";
+  /** Seconds from the last good read until `sent`. */
+  age: number | null;
+  sent: number;
+  interval: number;
+  now: number;
+  elapsed: number | null;
+  queued: number | null;
+}
+
+export interface Traits {
+  _options: { sites: boolean; has_log: boolean; snapshot: string };
+  _status: Status;
+  _pulse: Pulse;
+}

@@ -1,0 +1,41 @@
+// Numbers as people say them. `trainwatch_widgets/wording.py` does the same in the kernel.
+
+/** The two largest units: "41 s", "4 m 12 s", "9 h". */
+export function duration(seconds: number): string {
+  const whole = Math.floor(Math.max(0, seconds));
+  const parts: [number, string][] = [
+    [Math.floor(whole / 86400), "d"],
+    [Math.floor(whole / 3600) % 24, "h"],
+    [Math.floor(whole / 60) % 60, "m"],
+    [whole % 60, "s"],
+  ];
+  const first = parts.findIndex(([amount]) => amount > 0);
+  if (first < 0) return "0 s";
+  const shown = parts.slice(first, first + 2).filter(([amount]) => amount > 0);
+  return shown.map((part) => part.join(" ")).join(" ");
+}
+
+export function whole(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
+export function count(number: number, noun: string): string {
+  return `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function value(number: number): string {
+  if (!Number.isFinite(number)) return Number.isNaN(number) ? "NaN" : number > 0 ? "∞" : "−∞";
+  const size = Math.abs(number);
+  return size !== 0 && (size < 1e-3 || size >= 1e7)
+    ? number.toExponential(3)
+    : String(Number(number.toPrecision(5)));
+}
+
+/** The time of day in the browser's zone. */
+export function clock(millis: number): string {
+  return new Date(millis).toTimeString().slice(0, 8);
+}
+
+export function dateAndClock(millis: number): string {
+  return `${new Date(millis).toLocaleDateString("sv-SE")} ${clock(millis)}`;
+}

@@ -1,0 +1,163 @@
+"""A real JupyterLab on loopback, and a notebook in it that a test can drive through Chromium."""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+
+import nbformat
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import free_port, wait_for_port
+
+expect.set_options(timeout=30_000)
+
+_CURRENT = "window.jupyterapp.shell.currentWidget"
+_SETTINGS = {
+    "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
+    "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
+}
+
+
+def chromium_path():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=quiet)
+
+
+def jupyter_environment(home):
+    """Keep Jupyter's files out of the user's own."""
+    for plugin, values in _SETTINGS.items():
+        file = home / "settings" / f"{plugin.replace(':', '/')}.jupyterlab-settings"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(values))
+    return {
+        **os.environ,
+        "JUPYTER_CONFIG_DIR": str(home / "config"),
+        "JUPYTER_DATA_DIR": str(home / "data"),
+        "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
+        "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
+        "IPYTHONDIR": str(home / "ipython"),
+    }
+
+
+class Lab:
+    def __init__(self, home):
+        self.home, self.port, self.token = home, free_port(), secrets.token_hex(8)
+        self.folder = home / "notebooks"
+        self.folder.mkdir(parents=True)
+        self.options = [
+            *("--no-browser", "--ip=127.0.0.1", f"--port={self.port}", "--expose-app-in-browser"),
+            *(f"--IdentityProvider.token={self.token}", "--LabApp.extension_manager=readonly"),
+        ]
+
+    @contextlib.contextmanager
+    def running(self):
+        with (self.home / "lab.log").open("w") as log:
+            server = subprocess.Popen(
+                [sys.executable, "-m", "jupyterlab", "--allow-root", *self.options],
+                cwd=self.folder,
+                env=jupyter_environment(self.home),
+                stdout=log,
+                stderr=log,
+            )
+        try:
+            wait_for_port(self.port)
+            yield self
+        finally:
+            server.terminate()
+            server.wait(30)
+
+    def write(self, cells, python=sys.executable):
+        name = secrets.token_hex(4)
+        kernel = self.home / "data" / "kernels" / name
+        kernel.mkdir(parents=True)
+        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        (kernel / "kernel.json").write_text(
+            json.dumps({"argv": argv, "display_name": name, "language": "python"})
+        )
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+        notebook.metadata.kernelspec = {"name": name, "display_name": name}
+        nbformat.write(notebook, self.folder / f"{name}.ipynb")
+        return f"{name}.ipynb"
+
+
+class Notebook:
+    def __init__(self, browser, lab, name, *, width=1300, height=1100, scale=1):
+        self.path = lab.folder / name
+        self.page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        self.page.on("dialog", lambda dialog: dialog.accept())
+        self.page.goto(f"http://127.0.0.1:{lab.port}/lab/tree/{name}?token={lab.token}&reset")
+        self._wait_for_kernel()
+        self.page.evaluate("window.jupyterapp.shell.collapseLeft()")
+
+    def find(self, selector):
+        return self.page.locator(selector)
+
+    def start(self, cell):
+        self._run(cell, wait=False)
+
+    def run(self, cell):
+        """Run a cell to its end and return what it printed."""
+        self._run(cell, wait=True)
+        outputs = self.outputs(cell)
+        assert not [output for output in outputs if output["output_type"] == "error"]
+        return "".join("".join(output.get("text", "")) for output in outputs).strip()
+
+    def is_running(self, cell):
+        return self.page.evaluate(f"{_CURRENT}.content.widgets[{cell}].model.executionState") == "running"
+
+    def outputs(self, cell):
+        return self.page.evaluate(f"{_CURRENT}.content.widgets[{cell}].model.outputs.toJSON()")
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([n, a]) => { await window.jupyterapp.commands.execute(n, a) }", [name, arguments]
+        )
+
+    def use_theme(self, theme):
+        self.command("apputils:change-theme", theme=theme)
+        self.page.wait_for_selector(f'body[data-jp-theme-name="{theme}"]', state="attached")
+        self.page.wait_for_selector("#jupyterlab-splash", state="detached")
+
+    def save(self):
+        self.page.evaluate(f"{_CURRENT}.context.save()")
+
+    def reload(self):
+        self.page.reload()
+        self._wait_for_kernel()
+
+    def restart_kernel(self):
+        self.page.evaluate(f"{_CURRENT}.sessionContext.restartKernel()")
+
+    def interrupt(self):
+        self.page.evaluate(f"{_CURRENT}.sessionContext.session.kernel.interrupt()")
+
+    def close(self):
+        self.page.evaluate(f"{_CURRENT}.sessionContext.shutdown()")
+        self.page.close()
+
+    def _run(self, cell, *, wait):
+        self.page.evaluate(f"{_CURRENT}.content.deselectAll(); {_CURRENT}.content.activeCellIndex = {cell}")
+        run = "window.jupyterapp.commands.execute('notebook:run-cell')"
+        self.page.evaluate(f"async () => {{ {'await' if wait else ''} {run} }}")
+
+    def _wait_for_kernel(self):
+        self.page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+            " && !document.getElementById('jupyterlab-splash')",
+            timeout=120_000,
+            polling=100,
+        )

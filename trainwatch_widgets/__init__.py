@@ -1,0 +1,35 @@
+"""Jupyter panels that follow a federated training run live."""
+
+from typing import TYPE_CHECKING, Any
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.job import Job
+from trainwatch_widgets.model import Status
+from trainwatch_widgets.sources.folder import Folder
+
+if TYPE_CHECKING:
+    from trainwatch_widgets.panels import JobPanel, LogPanel, MetricsPanel, StatusPanel
+
+__all__ = [
+    "Folder",
+    "Job",
+    "JobPanel",
+    "LogPanel",
+    "MetricsPanel",
+    "Status",
+    "StatusPanel",
+    "TrainwatchError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The widget libraries take seconds to import, which scripts and the command need not pay."""
+    if name in __all__:
+        from trainwatch_widgets import panels
+
+        return getattr(panels, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

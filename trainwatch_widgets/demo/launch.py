@@ -1,0 +1,78 @@
+"""Start the demo's JupyterLab and its simulator, so that neither outlives whoever started it."""
+
+import importlib.util
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from trainwatch_widgets.errors import TrainwatchError
+
+_NO_TELEMETRY = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
+_simulations: dict[Path, "Simulation"] = {}
+
+
+class Simulation:
+    """The demo job, training in the background until it is done, stopped, or this process ends.
+
+    `pause` is how long a site rests after each epoch. Starting another simulation in the same
+    folder stops this one, as the simulator wipes its workspace.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] = "demo-run", *, rounds: int = 20, pause: float = 0.5
+    ) -> None:
+        _require("nvflare", "sqlalchemy")
+        home = Path(folder).absolute()
+        self.workspace = home / "workspace"
+        if earlier := _simulations.get(home):
+            earlier.stop()
+        # Now, so that a panel made in the same cell does not take the last run for this one.
+        shutil.rmtree(self.workspace, ignore_errors=True)
+        home.mkdir(parents=True, exist_ok=True)
+        with (home / "console.txt").open("wb") as console:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.simulate", f"--rounds={rounds}", f"--pause={pause}"],
+                cwd=home,
+                env={**os.environ, **_NO_TELEMETRY},
+                stdin=subprocess.PIPE,
+                stdout=console,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,  # or interrupting a cell would interrupt the job
+            )
+        _simulations[home] = self
+
+    def stop(self) -> None:
+        """End the simulator and its sites, if they are still running."""
+        self._process.communicate()
+
+
+def open_lab(lab_options: Sequence[str]) -> int:
+    """Run JupyterLab on the demo notebook, in a folder that is deleted afterwards."""
+    _require("jupyterlab", "nvflare", "sqlalchemy")
+    with tempfile.TemporaryDirectory(prefix="trainwatch-demo-", ignore_cleanup_errors=True) as folder:
+        shutil.copy(Path(__file__).with_name("demo.ipynb"), folder)
+        as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+        # The notebook's kernel is whichever `python` comes first.
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        lab = subprocess.Popen(
+            [sys.executable, "-m", "jupyterlab", "demo.ipynb", "-y", *as_root, *lab_options],
+            cwd=folder,
+            env={**os.environ, **_NO_TELEMETRY, "PATH": path},
+            start_new_session=True,  # so that it hears of Ctrl-C once, from us, and shuts down in order
+        )
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name):
+                signal.signal(getattr(signal, name), lambda *_: lab.terminate())
+        return lab.wait()
+
+
+def _require(*modules: str) -> None:
+    if not all(map(importlib.util.find_spec, modules)):
+        raise TrainwatchError(
+            'The demo needs the "demo" extra. In a clone of trainwatch: pip install ".[demo]"'
+        )

@@ -1,0 +1,81 @@
+"""The program that builds the demo job and runs NVFlare's simulator on it, in the current folder.
+
+It ends every process below it when its standard input closes, which happens however the process
+that started it ends. The simulator puts each site in a session of its own, so a signal to the
+process group would miss them.
+"""
+
+import argparse
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import psutil
+from nvflare.app_common.np.recipes.fedavg import NumpyFedAvgRecipe
+from nvflare.recipe.utils import add_experiment_tracking
+
+from trainwatch_widgets.demo import train
+
+NAME, SITES = "spirals-fedavg", 3
+
+
+def export_job(rounds: int, pause: float) -> Path:
+    shutil.copy(train.__file__, "train.py")
+    weights = np.random.default_rng(0).normal(0, 0.5, (3 + train.CLASSES) * train.HIDDEN)
+    recipe = NumpyFedAvgRecipe(
+        name=NAME,
+        model=weights.tolist(),
+        min_clients=SITES,
+        num_rounds=rounds,
+        train_script="train.py",
+        train_args=f"--pause {pause}",
+    )
+    store = f"sqlite:///{Path('mlflow.db').resolve().as_posix()}"
+    add_experiment_tracking(recipe, "mlflow", {"tracking_uri": store})
+    recipe.export("jobs")
+    return Path("jobs", NAME)
+
+
+def end_with_starter() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    # Frozen first, so that nothing starts a new process between the listing and the kill.
+    frozen: set[psutil.Process] = set()
+    while found := set(psutil.Process().children(recursive=True)) - frozen:
+        for process in found:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.suspend()
+        frozen |= found
+    for process in frozen:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    os._exit(1)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--rounds", type=int, required=True)
+    parser.add_argument("--pause", type=float, required=True)
+    options = parser.parse_args()
+    job = export_job(options.rounds, options.pause)
+    simulator = subprocess.Popen(
+        [
+            *(sys.executable, "-m", "nvflare.private.fed.app.simulator.simulator", str(job)),
+            *("--workspace", "workspace", "--n_clients", str(SITES), "--threads", str(SITES)),
+        ],
+        stdin=subprocess.DEVNULL,
+    )
+    watchdog = threading.Thread(target=end_with_starter, daemon=True)
+    watchdog.start()
+    code = simulator.wait()
+    if code < 0:
+        watchdog.join(timeout=5)  # killed, perhaps by the watchdog: let it reach the sites too
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Judgement: pure functions of what was read and a clock."""

@@ -1,0 +1,236 @@
+"""Follow a run's course through the server's logs: its rounds, its tasks and how it ended.
+
+NVFlare's last lines are the same after a failure as after a success, and a healthy run also logs
+errors and an abort. What tells them apart is whether the workflow was stopped before it finished.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from trainwatch_widgets.insight.events import Events, Line
+from trainwatch_widgets.logs.clocks import Clocks
+from trainwatch_widgets.model import SiteState, Task
+from trainwatch_widgets.times import from_millis
+
+_JOB_EVENTS = Events(
+    {
+        "assigned": r"assigned task to client (\S+): name=(.*), id=([\w-]{36})",
+        "answered": r"got result from client \S+ for task: name=.*, id=([\w-]{36})",
+        "judged": r"finished processing client result",
+        "round_started": r"Round ([0-9]{1,9}) started\.",
+        "round_done": r"Round [0-9]+ finished|End persist model",
+        "process_started": r"Create the Simulator Server|Runner_process started",
+        "runner_started": r"Server runner starting",
+        "workflow_started": r"starting workflow ",
+        "workflow_done": r"Workflow: \S+ finalizing|Finished (?:FedAvg|ScatterAndGather Training)\.",
+        "fatal": r"(?:Aborting current RUN due to FATAL_SYSTEM_ERROR received|Error executing RUN"
+        r"|FL server execution exception): ?(.*)",
+        "crashed": r"Simulator (?:run error|setup error|main run with exception): ?(.*)",
+        "site_died": r"Communication error with client (\S+):",
+        "sites_gone": r"Shutting down client(?: run)?: ",
+        "aborted": r"asked to abort - triggered|Abort signal (?:triggered|received)",
+        "interrupted": r"KeyboardInterrupt, terminate",
+        "ended": r"Server runner finished|MPM: Good Bye",
+    }
+)
+_PARENT_EVENTS = Events(
+    {
+        "server_started": r"Server started$",
+        "job_failed": r"Failing job (\S+) due to (.*)",
+    }
+)
+_RETURN_CODE = re.compile(r"peer_rc=(\w+).*?task_id=([\w-]+)")
+_BLAMED = re.compile(r"(?:Result from|reported failure from) (\S+?):?(?: |$)")
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    start: int | None
+    first_task: int  # an index into the tasks
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something that went wrong, in a sentence, with the line that shows it and the site it names."""
+
+    sentence: str
+    line: Line
+    site: str | None = None
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the server's logs have told so far. Times are UTC milliseconds."""
+
+    launched: bool = False
+    launched_at: int | None = None
+    runner_started: int | None = None
+    running: bool = False
+    finished: bool = False  # the workflow came to its end, whether or not it was stopped first
+    rounds: tuple[Round, ...] = ()
+    rounds_done: int = 0
+    tasks: tuple[Task, ...] = ()
+    latest_task: Mapping[str, Task] = field(default_factory=dict)
+    last_activity: int | None = None
+    failure: Trouble | None = None
+    dead_sites: Mapping[str, Trouble] = field(default_factory=dict)
+    abort: Line | None = None
+    end: Line | None = None
+    server_starts: tuple[Line, ...] = ()
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.failure or self.abort or self.end)
+
+    @property
+    def open_round(self) -> Round | None:
+        return self.rounds[-1] if self.rounds and self.rounds[-1].end is None else None
+
+
+class Progress:
+    """Folds new lines into a `Course`. Each `_on_<kind>` handles one kind of event."""
+
+    def __init__(self, run_id: str) -> None:
+        self.first_round = 0
+        self._run_id = run_id
+        self._begin()
+
+    def fold(
+        self, lines: pl.DataFrame, own: Collection[int], shared: Collection[int], clocks: Clocks
+    ) -> None:
+        """`own` are the server's logs of this job, and `shared` its logs of all jobs."""
+        changed = False
+        for events, logs in ((_JOB_EVENTS, own), (_PARENT_EVENTS, shared)):
+            for kind, groups, line in events.find(lines, logs, clocks):
+                getattr(self, f"_on_{kind}")(line, *groups)
+                changed = True
+        if changed:
+            self._set(
+                rounds=tuple(self._rounds),
+                tasks=tuple(self._tasks),
+                latest_task={site: self._tasks[index] for site, index in self._latest.items()},
+                last_activity=self._last_activity,
+            )
+
+    def _begin(self) -> None:
+        self.course = Course()
+        self._rounds: list[Round] = []
+        self._tasks: list[Task] = []
+        self._by_id: dict[str, int] = {}
+        self._latest: dict[str, int] = {}
+        self._last_activity: int | None = None
+        self._in_round = self._workflow_seen = False
+        self._rounds_offset: int | None = None  # turns a round's number into a count
+
+    def _set(self, **facts: Any) -> None:
+        self.course = replace(self.course, **facts)
+
+    def _on_process_started(self, line: Line) -> None:
+        if self.course.running or self.course.stopped:  # a later run in the same file
+            starts = self.course.server_starts
+            self._begin()
+            self._set(server_starts=starts)
+        self._set(launched=True, launched_at=self.course.launched_at or line.time)
+
+    def _on_runner_started(self, line: Line) -> None:
+        self._on_process_started(line)
+        self._set(running=True, runner_started=line.time)
+
+    def _on_workflow_started(self, line: Line) -> None:
+        self._workflow_seen, self._rounds_offset = True, None
+        self._set(finished=False)
+
+    def _on_round_started(self, line: Line, text: str) -> None:
+        # After a fatal error FedAvg still saves what it has and announces one more round.
+        number = int(text)
+        if self.course.stopped or (self._in_round and self._rounds[-1].number == number):
+            return
+        self._on_round_done(line)
+        if self._rounds_offset is None:
+            # A log that has lost its beginning still tells the count by the round's number.
+            first = number if self._workflow_seen and number <= 1 else min(self.first_round, number)
+            self._rounds_offset = self.course.rounds_done - first
+        self._rounds.append(Round(number, line.time, len(self._tasks)))
+        self._in_round, self._last_activity = True, line.time
+        self._set(running=True, finished=False, rounds_done=number + self._rounds_offset)
+
+    def _on_round_done(self, line: Line) -> None:
+        if self._in_round and not self.course.stopped:
+            self._in_round = False
+            self._rounds[-1] = replace(self._rounds[-1], end=line.time or 0)
+            self._set(rounds_done=self.course.rounds_done + 1)
+
+    def _on_workflow_done(self, line: Line) -> None:
+        self._on_round_done(line)
+        self._set(finished=True)
+
+    def _on_assigned(self, line: Line, site: str, name: str, task_id: str) -> None:
+        if line.time is None or task_id in self._by_id:
+            return
+        self._by_id[task_id] = self._latest[site] = len(self._tasks)
+        number = self._rounds[-1].number if self._in_round else None
+        self._tasks.append(Task(number, site, name, from_millis(line.time)))
+        self._last_activity = line.time
+        if not self.course.running:
+            self._set(running=True)
+
+    def _on_answered(self, line: Line, task_id: str) -> None:
+        if (index := self._by_id.get(task_id)) is not None and line.time is not None:
+            done = replace(self._tasks[index], end=from_millis(line.time), outcome=SiteState.COMPLETED)
+            self._tasks[index], self._last_activity = done, line.time
+
+    def _on_judged(self, line: Line) -> None:
+        code = _RETURN_CODE.search(line.text)
+        if code and code[1] != "OK" and (index := self._by_id.get(code[2])) is not None:
+            # Once the run is stopping, healthy sites return errors too.
+            failure, task = self.course.failure, self._tasks[index]
+            echo = self.course.stopped and not (failure and failure.site == task.site)
+            self._tasks[index] = replace(task, outcome=SiteState.ABORTED if echo else SiteState.FAILED)
+
+    def _on_fatal(self, line: Line, reason: str) -> None:
+        if not self.course.failure:
+            blamed = _BLAMED.search(reason)
+            self._set(
+                failure=Trouble(f"The server stopped the run: {reason}", line, blamed[1] if blamed else None)
+            )
+
+    def _on_crashed(self, line: Line, reason: str) -> None:
+        self._on_fatal(line, reason)
+        self._on_ended(line)
+
+    def _on_site_died(self, line: Line, site: str) -> None:
+        if not self.course.finished and not self.course.stopped:
+            trouble = Trouble(f"The simulator lost {site}'s process.", line, site)
+            self._set(dead_sites={**self.course.dead_sites, site: trouble})
+
+    def _on_sites_gone(self, line: Line) -> None:
+        if not self.course.finished and not self.course.stopped:
+            unexplained = Trouble(
+                "Every site quit before the workflow had finished. Their logs say why.", line
+            )
+            self._set(failure=next(iter(self.course.dead_sites.values()), unexplained))
+
+    def _on_aborted(self, line: Line) -> None:
+        if not self.course.finished and not self.course.abort:
+            self._set(abort=line)
+
+    def _on_interrupted(self, line: Line) -> None:
+        self._on_aborted(line)
+        self._on_ended(line)
+
+    def _on_ended(self, line: Line) -> None:
+        if not self.course.end:
+            self._set(end=line)
+
+    def _on_server_started(self, line: Line) -> None:
+        self._set(server_starts=(*self.course.server_starts, line))
+
+    def _on_job_failed(self, line: Line, job_id: str, reason: str) -> None:
+        if job_id == self._run_id:
+            self._on_fatal(line, reason)

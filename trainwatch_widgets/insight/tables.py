@@ -1,0 +1,93 @@
+"""What was read, as the pandas tables that users get."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from trainwatch_widgets.insight.progress import Course, Round
+from trainwatch_widgets.insight.status import settled
+from trainwatch_widgets.logs.lines import Lines
+from trainwatch_widgets.logs.parse import LEVELS, message
+from trainwatch_widgets.metrics.base import NO_TIME, POINT
+from trainwatch_widgets.metrics.series import Curves
+from trainwatch_widgets.model import State, site_order
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_TIME = pl.Datetime("us", "UTC")
+
+
+def log_table(page: pl.DataFrame, lines: Lines, course: Course) -> "pd.DataFrame":
+    table = page.select(
+        time=pl.when("timed").then(_utc(pl.col("time"))),
+        site=pl.col("log").replace_strict(dict(lines.sites), default=None, return_dtype=pl.String),
+        level=pl.col("level").replace_strict(
+            {n: name for name, n in LEVELS.items()}, default=None, return_dtype=pl.String
+        ),
+        logger=pl.col("logger").cast(pl.String).replace("", None),
+        round=pl.when("timed").then(_round_at(page["order"], course)),
+        text="text",
+        file=pl.col("file").replace_strict(dict(lines.files), default=None, return_dtype=pl.String),
+        line=pl.col("line").cast(pl.Int64),
+        message=message(pl.col("text")),
+    )
+    return table.to_pandas().astype({"round": "Int64"})
+
+
+def round_times(course: Course) -> list[tuple[int, int, int | None]]:
+    """Each round's number, start and exclusive end. A round lasts until the next one starts."""
+    rounds: Sequence[Round] = [item for item in course.rounds if item.start is not None]
+    starts = [item.start or 0 for item in rounds]
+    last_end = (rounds[-1].end or (course.end and course.end.time)) if rounds else None
+    ends = [*starts[1:], last_end + 1 if last_end else None][: len(starts)]
+    return list(zip((item.number for item in rounds), starts, ends, strict=True))
+
+
+def round_table(course: Course, state: State) -> "pd.DataFrame":
+    tasks = (settled(task, state) for task in course.tasks)
+    table = pl.DataFrame(
+        [(task.round, task.site, task.name, task.start, task.end, task.outcome.value) for task in tasks],
+        schema={
+            "round": pl.Int64,
+            "site": pl.String,
+            "task": pl.String,
+            "start": _TIME,
+            "end": _TIME,
+            "outcome": pl.String,
+        },
+        orient="row",
+    )
+    return table.to_pandas().astype({"round": "Int64"})
+
+
+def metric_table(curves: Curves, names: Sequence[str] | None) -> "pd.DataFrame":
+    keys = [
+        (site, name)
+        for name in sorted(curves.series if names is None else set(names) & set(curves.series))
+        for site in sorted(curves.series[name], key=site_order)
+    ]
+    series = [curves.series[name][site] for site, name in keys]
+    points = np.concatenate([np.empty(0, POINT), *series])
+    labels = pl.DataFrame(keys, schema={"site": pl.String, "name": pl.String}, orient="row")
+    table = labels[np.repeat(np.arange(len(keys)), [len(one) for one in series])].with_columns(
+        step=pl.Series(points["step"]),
+        time=_utc(pl.lit(pl.Series(points["time"])).replace(NO_TIME, None)),
+        value=pl.Series(points["value"]),
+    )
+    return table.to_pandas()
+
+
+def _utc(millis: pl.Expr) -> pl.Expr:
+    return (millis * 1000).cast(_TIME)
+
+
+def _round_at(times: pl.Series, course: Course) -> pl.Series:
+    spans = round_times(course)
+    edges = [start for _, start, _ in spans] + [end for _, _, end in spans[-1:] if end]
+    numbers = pl.Series([None, *(number for number, _, _ in spans), None], dtype=pl.Int64)
+    return numbers.gather(
+        np.searchsorted(np.maximum.accumulate(np.array(edges, np.int64)), times, side="right")
+    )

@@ -1,0 +1,232 @@
+"""A run's state, logs and metrics, without widgets."""
+
+import logging
+import math
+import os
+import threading
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta, tzinfo
+from typing import TYPE_CHECKING, TypedDict
+
+from trainwatch_widgets import wording
+from trainwatch_widgets.errors import BadOptionError, TrainwatchError
+from trainwatch_widgets.insight import tables
+from trainwatch_widgets.logs.filter import LineFilter, parse_level, parse_sites, parse_tail
+from trainwatch_widgets.model import State, Status
+from trainwatch_widgets.sources.base import Source
+from trainwatch_widgets.times import UTC, parse_since, parse_time, parse_zone, to_millis
+from trainwatch_widgets.watch.curves import CurveReader
+from trainwatch_widgets.watch.gaps import explain
+from trainwatch_widgets.watch.lookup import open_run
+from trainwatch_widgets.watch.reading import Reading, RunReader
+from trainwatch_widgets.watch.watch import Watch
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Now = str | datetime | Callable[[], datetime] | None
+
+_METRICS_PATIENCE = 10  # seconds that status() waits to learn whether the metrics can be read
+
+
+class JobOptions(TypedDict, total=False):
+    """`Job`'s options, for the panels that pass them on."""
+
+    source: Source | None
+    tracking_uri: str | os.PathLike[str] | None
+    interval: float
+    timezone: str | tzinfo | None
+    max_log_bytes: int
+    now: Now
+
+
+class Job:
+    """One federated run. Each call reads what is new and returns all there is.
+
+    Parameters
+    ----------
+    run_id
+        A path, a job id or a unique prefix of one, an NVFlare recipe's run, or an MLflow run id.
+        It may be left out where `source` holds one job.
+    source
+        Where the run lives, such as ``Folder("prod_00")``.
+    tracking_uri
+        The MLflow store. By default the one that the job names, else MLflow's own setting.
+    interval
+        Seconds between two polls, while a panel, `wait` or `on_change` follows the run.
+    timezone
+        The zone of the server's clock, where the platform does not tell. By default this machine's.
+    max_log_bytes
+        How much log text to hold. Past it, the oldest lines make way.
+    now
+        A time, or a function that returns one, by which to judge an old snapshot.
+    """
+
+    def __init__(
+        self,
+        run_id: object = None,
+        *,
+        source: Source | None = None,
+        tracking_uri: str | os.PathLike[str] | None = None,
+        interval: float = 1.0,
+        timezone: str | tzinfo | None = None,
+        max_log_bytes: int = 2 * 2**30,
+        now: Now = None,
+    ) -> None:
+        for option, value in (("interval", interval), ("max_log_bytes", max_log_bytes)):
+            if not isinstance(value, int | float) or not 0 < value < math.inf:
+                raise BadOptionError(f"{option}={value!r} is not a number above zero.")
+        uri = os.fspath(tracking_uri).strip() if tracking_uri else None
+        run, name = open_run(run_id, source, uri)
+        logs = RunReader(run, name, zone=parse_zone(timezone), max_log_bytes=int(max_log_bytes))
+        self._watch = Watch(logs, CurveReader(run, uri), interval, _clock(now))
+
+    def __repr__(self) -> str:
+        return f"Job({self._watch.reading.report.run_id!r})"
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def status(self) -> Status:
+        """Return the state, the rounds, the sites, and in `gaps` whatever cannot be read."""
+        self._read()
+        self._watch.read_metrics_aside().join(_METRICS_PATIENCE)
+        return self._watch.status()
+
+    def logs(
+        self,
+        *,
+        site: str | Iterable[str] | None = None,
+        tail: int | None = None,
+        since: str | datetime | timedelta | None = None,
+        level: str | int | None = None,
+        logger: str | None = None,
+        round: int | None = None,
+        grep: str | None = None,
+        exclude: str | None = None,
+        regex: bool = False,
+        case_sensitive: bool = False,
+    ) -> "pd.DataFrame":
+        """Return the lines of all sites, merged by time.
+
+        `level` is the lowest to show, `since` a duration such as "5m" or a time, and `tail` counts
+        the last lines that pass the other filters. `grep` and `exclude` look at `text`, which is
+        the line as it was written; `message` is that without its header.
+        """
+        sites, last = parse_sites(site), parse_tail(tail)
+        start = None if since is None else parse_since(since)
+        wanted = LineFilter(
+            sites=sites,
+            level=parse_level(level),
+            logger=logger,
+            grep=grep or "",
+            exclude=exclude or "",
+            regex=regex,
+            case_sensitive=case_sensitive,
+        )
+        reading = self._read()
+        self._check_sites(sites or frozenset(), reading)
+        if start is not None:
+            wanted = wanted.within(
+                to_millis(self._watch.now() - start if isinstance(start, timedelta) else start)
+            )
+        if round is not None:
+            spans = {number: span for number, *span in tables.round_times(reading.course)}
+            wanted = wanted.within(*spans.get(round, (0, 0)))
+        return tables.log_table(reading.lines.search(wanted, last).page(), reading.lines, reading.course)
+
+    def metrics(self, *, names: str | Iterable[str] | None = None) -> "pd.DataFrame":
+        """Return every point of every metric, or of these `names`."""
+        chosen = None if names is None else [names] if isinstance(names, str) else list(names)
+        self._read()
+        if chosen:
+            self._watch.chosen_metrics = frozenset(chosen)
+        return tables.metric_table(self._watch.read_metrics(), chosen)
+
+    def rounds(self) -> "pd.DataFrame":
+        """Return each task that the server gave a site, with its round, times and outcome."""
+        reading = self._read()
+        return tables.round_table(reading.course, reading.state)
+
+    def wait(self, timeout: float | None = None) -> Status:
+        """Block until the run is over or lost, and return its status. Raises `TimeoutError`."""
+        self._read()
+        waiter = _Waiter(self._watch)
+        self._watch.listen(waiter)
+        try:
+            waiter.update()
+            if not waiter.over.wait(timeout):
+                raise TimeoutError(f"The run is still {self._watch.reading.state} after {timeout} s.")
+        finally:
+            self._watch.forget(waiter)
+        return self.status()
+
+    def on_change(self, callback: Callable[[Status], object]) -> None:
+        """Call `callback(status)` on a background thread whenever the state changes, until `close`."""
+        self._watch.listen(_OnChange(self._watch, callback))
+
+    def close(self) -> None:
+        """Stop polling. What was read stays available."""
+        self._watch.close()
+
+    def _read(self) -> Reading:
+        reading = self._watch.read_logs()
+        if reading.error and not reading.waiting and not reading.report.source:
+            raise TrainwatchError(explain(reading.error)) from None
+        return reading
+
+    def _check_sites(self, asked: frozenset[str], reading: Reading) -> None:
+        status = reading.status(self._watch.now())
+        known = [site.name for site in status.sites]
+        if known and (unknown := sorted(asked - set(known))):
+            raise BadOptionError(f"The run has no site {unknown[0]!r}. It has {wording.listed(known, 8)}.")
+        for gap in status.gaps:
+            if asked == {gap.site} and gap.site not in reading.lines.tallies:
+                raise TrainwatchError(str(gap))
+
+
+class _Waiter:
+    def __init__(self, watch: Watch) -> None:
+        self._watch, self.over = watch, threading.Event()
+
+    def wants_updates(self) -> bool:
+        return True
+
+    def update(self) -> None:
+        reading = self._watch.reading
+        if self._watch.closed or (
+            not reading.backlog and (reading.state.final or reading.state is State.LOST)
+        ):
+            self.over.set()
+
+
+class _OnChange:
+    def __init__(self, watch: Watch, callback: Callable[[Status], object]) -> None:
+        self._watch, self._callback = watch, callback
+        self._state, self._lock = watch.reading.state, threading.Lock()
+
+    def wants_updates(self) -> bool:
+        return True
+
+    def update(self) -> None:
+        with self._lock:
+            status = self._watch.status()
+            if self._watch.reading.backlog or status.state is self._state:
+                return
+            self._state = status.state
+        try:
+            self._callback(status)
+        except Exception:
+            logging.getLogger("trainwatch_widgets").exception("an on_change callback failed")
+
+
+def _clock(now: Now) -> Callable[[], datetime]:
+    if now is None:
+        return lambda: datetime.now(UTC)
+    if callable(now):
+        return lambda: parse_time(now())
+    fixed = parse_time(now)
+    return lambda: fixed

@@ -1,0 +1,1 @@
+"""Log lines: parsing, clocks, the store and its filter. Nothing here does I/O."""

@@ -1,0 +1,87 @@
+"""Which lines a user asked for. `js/src/log/filter.ts` is its twin for the tail held in the browser."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from trainwatch_widgets.errors import BadOptionError
+from trainwatch_widgets.logs.parse import LEVEL_SPELLINGS, LEVELS, NO_LEVEL
+
+
+@dataclass(frozen=True)
+class LineFilter:
+    """Conditions that a line must all meet. Times are UTC milliseconds; `until` is exclusive."""
+
+    sites: frozenset[str] | None = None
+    level: int = NO_LEVEL
+    since: int | None = None
+    until: int | None = None
+    logger: str | None = None
+    grep: str = ""
+    exclude: str = ""
+    regex: bool = False
+    case_sensitive: bool = False
+
+    def __post_init__(self) -> None:
+        for text in filter(None, (self.grep, self.exclude)):
+            try:
+                pl.Series([""]).str.contains(self._pattern(text))
+            except pl.exceptions.PolarsError as error:
+                reason = next((line for line in str(error).splitlines() if line.startswith("error:")), "")
+                raise BadOptionError(
+                    f"{text[:80]!r} is not a regular expression that can be used here"
+                    f"{reason.removeprefix('error')}. Turn regex off to search for the text as it is."
+                ) from None
+
+    def within(self, since: int | None, until: int | None = None) -> "LineFilter":
+        """Narrow the filter to a span of time."""
+        starts = [time for time in (self.since, since) if time is not None]
+        ends = [time for time in (self.until, until) if time is not None]
+        return replace(self, since=max(starts, default=None), until=min(ends, default=None))
+
+    def predicate(self, sites: Mapping[int, str]) -> pl.Expr:
+        """The condition on the store's columns. `sites` names the site of each log."""
+        tests = [pl.col("shown")]
+        if self.sites is not None:
+            logs = [log for log, site in sites.items() if site in self.sites]
+            tests.append(pl.col("log").is_in(pl.Series(logs, dtype=pl.UInt32).implode()))
+        if self.level:
+            # A bare print has no level, and is what a script means by INFO.
+            tests.append(pl.col("level").replace(NO_LEVEL, LEVELS["INFO"]) >= self.level)
+        if self.since is not None:
+            tests.append(pl.col("order") >= self.since)
+        if self.until is not None:
+            tests.append(pl.col("order") < self.until)
+        if self.logger:
+            name = rf"(?i)(?:^|\.){pl.escape_regex(self.logger)}(?:\.|$)"
+            tests.append(pl.col("logger").cast(pl.String).str.contains(name))
+        if self.grep:
+            tests.append(pl.col("text").str.contains(self._pattern(self.grep)))
+        if self.exclude:
+            tests.append(~pl.col("text").str.contains(self._pattern(self.exclude)))
+        return pl.all_horizontal(tests)
+
+    def _pattern(self, text: str) -> str:
+        return ("" if self.case_sensitive else "(?i)") + (text if self.regex else pl.escape_regex(text))
+
+
+def parse_level(level: str | int | None) -> int:
+    """Read a level's name in any letter case, or its number in Python's `logging`."""
+    if level is None or isinstance(level, int):
+        return level or NO_LEVEL
+    try:
+        return LEVEL_SPELLINGS[level.strip().upper()]
+    except KeyError:
+        raise BadOptionError(f"level={level!r} is not one of {', '.join(LEVELS)}.") from None
+
+
+def parse_sites(site: str | Iterable[str] | None) -> frozenset[str] | None:
+    return None if site is None else frozenset([site] if isinstance(site, str) else site)
+
+
+def parse_tail(tail: int | None) -> int | None:
+    """Read a number of last lines. As in `arena logs`, zero or less means all of them."""
+    if tail is not None and not hasattr(tail, "__index__"):
+        raise BadOptionError(f"tail={tail!r} is not a whole number of lines.")
+    return int(tail) if tail is not None and tail > 0 else None

@@ -1,0 +1,176 @@
+"""Turn the bytes of many logs into one table of lines.
+
+A line that has no time of its own, such as a row of a traceback, takes the time, level and logger
+of the line before it. `Carry` takes those across the boundary between two reads.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from trainwatch_widgets import masking
+
+MAX_LINE_BYTES = 2**20
+CUT_MARK = " [line cut at 1 MiB]"
+
+LEVELS = {"DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40, "CRITICAL": 50}
+LEVEL_SPELLINGS = {**LEVELS, "WARN": 30, "FATAL": 50}
+NO_LEVEL = 0
+
+_LEVEL = "|".join(LEVEL_SPELLINGS)
+_TIME = r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}"
+_HEADER = (
+    rf"^\[?(?P<time>{_TIME})(?:[.,](?P<fraction>[0-9]+))?(?P<zone>Z|[+-][0-9]{{2}}:?[0-9]{{2}})?\]?:?"
+    rf"(?:(?: - (?P<logger>[^ ]+))? (?:[-|] )?\[?(?P<level>{_LEVEL})(?:\]:?|:| +[-|]|(?-u:\b)))? ?"
+)
+_CONTEXT = r"(?:\[identity=[^\]]*\](?::| -) ?)?"
+_JSON_FIELDS = ("asctime", "name", "levelname", "fl_ctx", "message")
+_NEEDS_MASK = "|".join(f"(?:{pattern})" for pattern in (*masking.SECRETS, masking.URL_PASSWORD))
+
+
+class Carry(NamedTuple):
+    """What the last line of a log hands on. `stamp` counts milliseconds as its clock wrote them."""
+
+    stamp: int | None = None
+    zoned: bool = False
+    level: int = NO_LEVEL
+    logger: str = ""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Whole lines of one file, without the last line break."""
+
+    log: int
+    file: int
+    first_line: int
+    data: bytes
+    carry: Carry
+    written: int  # when the file last changed: the only hint of time for a log that prints none
+
+
+def parse(pieces: Sequence[Piece]) -> pl.DataFrame:
+    """Parse all pieces in one pass, which costs far less than a pass for each.
+
+    Columns: log, file, line, text; `head` (the line has its own time); `timed` (it or a line before
+    it has); stamp, and `zoned` if that is UTC and not a wall clock; level and logger.
+    """
+    lines = _expand_json(_split(pieces))
+    lines = lines.with_columns(_tidy(lines["text"]))
+    header = pl.col("text").str.extract_groups(_HEADER).struct.unnest()
+    head, first = pl.col("own_stamp").is_not_null(), pl.col("piece").diff().fill_null(1) != 0
+
+    def inherited(own: pl.Expr, carried: Sequence[object], dtype: type[pl.DataType]) -> pl.Expr:
+        handed_on = pl.lit(pl.Series(carried, dtype=dtype)).gather(pl.col("piece"))
+        return pl.when(head).then(own).when(first).then(handed_on).forward_fill()
+
+    def of_piece(values: Sequence[int]) -> pl.Expr:
+        return pl.lit(pl.Series(values, dtype=pl.UInt32)).gather(pl.col("piece"))
+
+    carries = [piece.carry for piece in pieces]
+    stamps = [piece.written if piece.carry.stamp is None else piece.carry.stamp for piece in pieces]
+    level = pl.col("level").replace_strict(LEVEL_SPELLINGS, default=NO_LEVEL, return_dtype=pl.UInt8)
+    return (
+        lines.lazy()
+        .with_columns(header)
+        .with_columns(own_stamp=_stamp())
+        .select(
+            log=of_piece([piece.log for piece in pieces]),
+            file=of_piece([piece.file for piece in pieces]),
+            line="line",
+            text="text",
+            head=head,
+            timed=inherited(pl.lit(True), [carry.stamp is not None for carry in carries], pl.Boolean),
+            stamp=inherited(pl.col("own_stamp"), stamps, pl.Int64),
+            zoned=inherited(
+                pl.col("zone").is_not_null(), [c.zoned or c.stamp is None for c in carries], pl.Boolean
+            ),
+            level=inherited(level, [carry.level for carry in carries], pl.UInt8),
+            logger=inherited(
+                pl.col("logger").fill_null(""), [carry.logger for carry in carries], pl.String
+            ).cast(pl.Categorical),
+        )
+        .collect(engine="in-memory")
+    )
+
+
+def carries(lines: pl.DataFrame) -> dict[int, Carry]:
+    """Return what each log in a parsed table hands on to its next piece."""
+    last = lines.filter(pl.col("log").ne_missing(pl.col("log").shift(-1)), "timed")
+    return {log: Carry(*rest) for log, *rest in last.select("log", *Carry._fields).iter_rows()}
+
+
+def message(text: pl.Expr) -> pl.Expr:
+    """The text without its time, logger, level and NVFlare's `[identity=...]` bracket."""
+    return text.str.replace(_HEADER + _CONTEXT, "")
+
+
+def _split(pieces: Sequence[Piece]) -> pl.DataFrame:
+    texts = pl.DataFrame(
+        {
+            "text": [piece.data.decode("utf-8-sig", errors="replace") for piece in pieces],
+            "line": [piece.first_line for piece in pieces],
+        },
+        schema={"text": pl.String, "line": pl.UInt32},
+    )
+    text = pl.col("text").str.split("\n")
+    return (
+        texts.with_row_index("piece")
+        .with_columns(text)
+        .with_columns(pl.int_ranges("line", pl.col("line") + pl.col("text").list.len(), dtype=pl.UInt32))
+        .explode("text", "line")
+    )
+
+
+def _expand_json(lines: pl.DataFrame) -> pl.DataFrame:
+    """Rewrite the records of NVFlare's `log.json` as the lines that `log.txt` has for them."""
+    text = pl.col("text")
+    is_record = text.str.starts_with('{"asctime"')
+    if not lines.select(is_record.any()).item():
+        return lines
+    # A path query gives null for a damaged record, where decoding would raise for the whole table.
+    fields = [text.str.json_path_match(f"$.{field}").replace("", None) for field in _JSON_FIELDS]
+    as_text = pl.concat_str(fields, separator=" - ", ignore_nulls=True)
+    rewritten = pl.when(is_record & fields[0].is_not_null()).then(as_text).otherwise(text)
+    return lines.with_columns(text=rewritten.str.split("\n")).explode("text")
+
+
+def _tidy(text: pl.Series) -> pl.Series:
+    """Clean, mask and cut lines. Few need any of it, so each step touches only those that do."""
+    line = pl.col("text")
+    # Of a progress bar that redraws itself, keep the header and the last state.
+    printable = (
+        line.str.strip_chars_end("\r")
+        .str.replace_all(masking.ESCAPE_SEQUENCE, "")
+        .str.replace(rf"^(?P<kept>(?:{_HEADER[1:]}{_CONTEXT})?).*\r", "${kept}")
+        .str.replace_all(masking.CONTROL, "")
+    )
+    masked = line.str.replace_all(masking.URL_PASSWORD, f"${{1}}{masking.MASK}@")
+    for secret in masking.SECRETS:
+        masked = masked.str.replace_all(secret, f"${{1}}{masking.MASK}")
+    cut = line.map_elements(_cut, return_dtype=pl.String)
+    for needed, change in (
+        (line.str.contains(masking.CONTROL), printable),
+        (line.str.contains(_NEEDS_MASK), masked),
+        (line.str.len_bytes() > MAX_LINE_BYTES, cut),
+    ):
+        rows = text.to_frame().select(needed).to_series().arg_true()
+        if len(rows):
+            text = text.scatter(rows, text.gather(rows).to_frame().select(change).to_series())
+    return text
+
+
+def _cut(line: str) -> str:
+    return line.encode()[:MAX_LINE_BYTES].decode(errors="ignore") + CUT_MARK
+
+
+def _stamp() -> pl.Expr:
+    time = pl.col("time").str.replace_many({"/": "-", "T": " "})
+    seconds = time.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="ms", strict=False).dt.epoch("ms")
+    millis = pl.col("fraction").str.head(3).str.pad_end(3, "0").cast(pl.Int64).fill_null(0)
+    zone = pl.col("zone").str.replace(":", "", literal=True).cast(pl.Int64, strict=False).fill_null(0)
+    zone_minutes = zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
+    # A year that no computer has run in is a damaged line, and would overflow a date later on.
+    return pl.when(seconds.is_between(2 * 86_400_000, 2**43)).then(seconds + millis - zone_minutes * 60_000)

@@ -1,0 +1,37 @@
+"""What is taken out of any text on its way in: credentials and terminal control sequences.
+
+The patterns are written in the syntax that Python's `re` and polars share. In each secret, group 1
+is the label that stays.
+"""
+
+import re
+
+MASK = "***"
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_ASSIGNED = r"""["']?\s*[:=]\s*["']?"""
+
+SECRETS = (
+    # Signed URLs, also where JSON or HTML has escaped the ampersand.
+    r"(?i)((?:[?&;]|\\u0026)(?:sig|(?:x-amz-|x-goog-)?signature|(?:x-amz-security-|access_)?token)=)"
+    r"""[^&\s"'\\<>]+""",
+    r"(?i)(bearer\s+)[a-z0-9._~+/=-]{8,}",
+    rf"(?i)(authorization{_ASSIGNED}basic\s+)[a-z0-9+/=]+",
+    r"(eyJ)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    r"(?i)((?:account|sharedaccess)key=)[a-z0-9+/=]+",
+    rf"(?i)((?:token|ssid)(?:{_ASSIGNED}|\s+)){_UUID}",
+    # NVFlare 2.2 prints the session token in brackets after the site's name.
+    rf"(to client: \S+ \(){_UUID}",
+)
+URL_PASSWORD = r"(://[^/\s:@]*:)[^/\s]+@"
+
+ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+# All controls but tab, and the marks that reverse the direction of the text around them.
+CONTROL = r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+
+
+def harmless(text: str) -> str:
+    """Return one line of text that is safe to show and to save."""
+    text = re.sub(CONTROL, " ", re.sub(ESCAPE_SEQUENCE, "", text))
+    for secret in SECRETS:
+        text = re.sub(secret, rf"\1{MASK}", text)
+    return re.sub(URL_PASSWORD, rf"\1{MASK}@", text)

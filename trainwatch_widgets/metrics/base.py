@@ -1,0 +1,113 @@
+"""What every reader of metrics offers, and the values it returns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import numpy as np
+from numpy.typing import NDArray
+
+POINT = np.dtype([("time", np.int64), ("step", np.int64), ("value", np.float64)])
+NO_TIME = np.iinfo(np.int64).min  # what numpy and pandas read as "not a time"
+Points = NDArray[np.void]
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """Where metrics are kept. A place that only a job's files name is not `trusted` with credentials."""
+
+    uri: str
+    trusted: bool = False
+    experiment: str | None = None
+
+
+@dataclass(frozen=True)
+class TrackedRun:
+    """An MLflow run. `job_id` is the tag that NVFlare's receiver sets."""
+
+    run_id: str
+    name: str = ""
+    experiment: str = ""
+    job_id: str | None = None
+    status: str = ""
+    start: int = 0
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class RunQuery:
+    """Runs with this id, or with this `job_id` tag, or that started between two epoch milliseconds."""
+
+    run_id: str | None = None
+    job_id: str | None = None
+    started: tuple[int, int] | None = None
+
+    def matches(self, run: TrackedRun) -> bool:
+        if self.started:
+            return self.started[0] <= run.start <= self.started[1]
+        return run.run_id == self.run_id if self.run_id else run.job_id == self.job_id
+
+    def as_filter(self) -> str:
+        """The query in MLflow's search syntax, which has no way to escape a quote."""
+        if self.started:
+            return "attributes.start_time >= {} AND attributes.start_time <= {}".format(*self.started)
+        column, value = ("attributes.run_id", self.run_id) if self.run_id else ("tags.job_id", self.job_id)
+        return "{} = '{}'".format(column, str(value).replace("'", ""))
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """New points of one series, or all of them if `replace`. `sort` asks for the SQL store's order."""
+
+    key: str
+    points: Points = field(default_factory=lambda: np.empty(0, POINT))
+    replace: bool = False
+    sort: bool = False
+
+
+class Reader(Protocol):
+    """A store of metrics. A reader remembers how far it has read, and raises `TrainwatchError`."""
+
+    def runs(self, query: RunQuery) -> Sequence[TrackedRun]: ...
+
+    def keys(self, run_id: str) -> Sequence[str]: ...
+
+    def updates(self, run_id: str, wanted: Callable[[str], bool], *, thorough: bool) -> Iterator[Update]:
+        """Yield what is new in a run, for the keys that are `wanted`.
+
+        Unless `thorough`, a reader may put off a change that is costly to notice until a later call.
+        """
+
+    def close(self) -> None: ...
+
+
+def points(rows: Sequence[tuple[int, int, float]]) -> Points:
+    """Build points from (time, step, value)."""
+    return np.array(rows, dtype=POINT)
+
+
+def local_store(uri: str) -> Path | None:
+    """Return the file or folder that a tracking URI names, or None if it is not on this machine."""
+    scheme = urlsplit(uri).scheme
+    if scheme.partition("+")[0] == "sqlite":
+        return Path(uri.partition(":///")[2].partition("?")[0]).expanduser()
+    if scheme == "file":
+        return Path(url2pathname("/" + path.lstrip("/") if (path := urlsplit(uri).path)[:1] == "/" else path))
+    return Path(uri).expanduser() if len(scheme) < 2 else None  # one letter is a Windows drive
+
+
+def tagged_run(info: Mapping[str, object], tags: Mapping[str, str], experiment: str) -> TrackedRun:
+    """Build a run from the fields that MLflow's REST API, client and file store all use."""
+    end = info.get("end_time")
+    return TrackedRun(
+        run_id=str(info["run_id"]),
+        name=str(info.get("run_name") or tags.get("mlflow.runName", "")),
+        experiment=experiment,
+        job_id=tags.get("job_id"),
+        status=str(info.get("status", "")),
+        start=int(str(info.get("start_time") or 0)),
+        end=int(str(end)) if end else None,
+    )

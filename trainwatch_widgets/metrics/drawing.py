@@ -1,0 +1,142 @@
+"""From a whole series to the few points worth drawing."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from trainwatch_widgets.metrics.base import NO_TIME, Points
+
+Floats = NDArray[np.float64]
+Axis = Literal["step", "time", "order"]
+
+POINTS_PER_FIGURE = 20_000  # bqplot takes about 3 ms for each thousand
+_MAX_BUCKETS = 400  # a figure is seldom wider than twice this many pixels
+_LARGEST = 1e300  # the SQL store keeps infinity as the largest float, which no axis survives
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """`y` is NaN where the line breaks. `value` is what was logged there, before any smoothing."""
+
+    x: Floats
+    y: Floats
+    value: Floats
+    off_scale: NDArray[np.bool_]  # where the value has no place on the axis
+
+    def lone_points(self) -> NDArray[np.bool_]:
+        """Points with no neighbour to draw a line to."""
+        drawn = np.pad(np.isfinite(self.y), 1)
+        return np.asarray(drawn[1:-1] & ~drawn[:-2] & ~drawn[2:])
+
+
+def natural_axis(series: Iterable[Points]) -> Axis:
+    """Steps, unless they are all equal or start again, which would pile the points up."""
+    for points in series:
+        steps = points["step"]
+        if len(steps) > 1 and (steps[0] == steps[-1] == steps.max() == steps.min() or _restarts(steps)):
+            return "order"
+    return "step"
+
+
+def curve(
+    points: Points,
+    *,
+    axis: Axis,
+    lines: int = 1,
+    smoothing: float = 0,
+    log: bool = False,
+    zoom: tuple[float, float] | None = None,
+    start_time: int = 0,
+    seconds_per_unit: int = 1,
+) -> Curve:
+    """Place, smooth and thin one of a figure's `lines`. Time counts from `start_time`."""
+    if axis == "time":
+        points = points[points["time"] != NO_TIME]
+        x = (points["time"] - start_time) / (1000 * seconds_per_unit)
+    else:
+        x = (points["step"] if axis == "step" else np.arange(len(points))).astype(np.float64)
+    value = points["value"].copy()
+    huge = np.abs(value) > _LARGEST
+    value[huge] = np.sign(value[huge]) * np.inf
+    if (np.diff(x) < 0).any() and not (axis == "step" and _restarts(x)):
+        order = np.argsort(x, kind="stable")
+        x, value = x[order], value[order]
+
+    drawable = np.isfinite(value) & (value > 0 if log else True)
+    y = _smooth(np.where(drawable, value, np.nan), smoothing)
+    passes = np.cumsum(np.diff(x, prepend=-np.inf) < 0)
+    rows = _in_view(x, zoom)
+    rows = rows[thin(y[rows], min(_MAX_BUCKETS, POINTS_PER_FIGURE // (3 * lines)))]
+    # Where steps start again, lift the pen.
+    lifts = np.flatnonzero(np.diff(passes[rows])) + 1
+    return Curve(
+        x=np.insert(x[rows], lifts, x[rows][lifts]),
+        y=np.insert(y[rows], lifts, np.nan),
+        value=np.insert(value[rows], lifts, value[rows][lifts]),
+        off_scale=np.insert(~drawable[rows], lifts, False),
+    )
+
+
+def thin(y: Floats, buckets: int) -> NDArray[np.intp]:
+    """Return the indices to keep: both ends, and each bucket's lowest, highest and first missing value."""
+    if len(y) <= 2 * buckets:
+        return np.arange(len(y))
+    width = -(-len(y) // buckets)
+    grid = np.pad(y, (0, -len(y) % width), mode="edge").reshape(-1, width)
+    missing, starts = np.isnan(grid), np.arange(len(grid)) * width
+    lowest = np.where(missing, np.inf, grid).argmin(axis=1) + starts
+    highest = np.where(missing, -np.inf, grid).argmax(axis=1) + starts
+    holes = (missing.argmax(axis=1) + starts)[missing.any(axis=1)]
+    return np.unique(np.concatenate([[0, len(y) - 1], lowest, highest, holes]))
+
+
+def extent(values: Iterable[Floats], *, log: bool = False, margin: float = 0) -> tuple[float, float]:
+    """The range of an axis. It is never empty, even for a single point or none."""
+    finite = np.concatenate([[], *values])
+    finite = finite[np.isfinite(finite)]
+    finite = np.log10(finite) if log else finite
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
+    flat = high - low <= 1e-12 * abs(high)
+    room = (abs(high) / 10 or 1) if flat else (high - low) * margin
+    return (10 ** (low - room), 10 ** min(high + room, 305)) if log else (low - room, high + room)
+
+
+def ticks(low: float, high: float, most: int, *, log: bool = False, whole: bool = False) -> list[float]:
+    """At most this many round values within a range. `whole` rules out fractions of a step."""
+    if log and high / low >= 10:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        for leads, every in (((1, 2, 5), 1), ((1, 3), 1), ((1,), math.ceil(len(powers) / most))):
+            values = [x for p in powers[::every] for lead in leads if low <= (x := lead * 10.0**p) <= high]
+            if len(values) <= most:
+                return values
+    rough = (high - low) / most
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(lead * unit for lead in (1, 2, 5, 10, 20) if lead * unit > rough)
+    step = max(step, 1) if whole else step
+    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _restarts(steps: NDArray[np.int64] | Floats) -> bool:
+    """A step that goes back to one already used. A late point goes back to an unused one."""
+    return bool((steps[1:] < steps[:-1]).any()) and len(np.unique(steps)) < len(steps)
+
+
+def _smooth(y: Floats, weight: float) -> Floats:
+    """An exponential moving average that does not start biased, and that a NaN does not poison."""
+    if not weight:
+        return y
+    smoothed = pl.Series(y, nan_to_null=True).ewm_mean(alpha=1 - weight, ignore_nulls=True)
+    return np.where(np.isnan(y), np.nan, smoothed.to_numpy())
+
+
+def _in_view(x: Floats, zoom: tuple[float, float] | None) -> NDArray[np.intp]:
+    """The points in view, and those just outside it that lines run to."""
+    if zoom is None:
+        return np.arange(len(x))
+    before, after = np.concatenate([x[:1], x[:-1]]), np.concatenate([x[1:], x[-1:]])
+    return np.flatnonzero((np.maximum(x, after) >= zoom[0]) & (np.minimum(x, before) <= zoom[1]))

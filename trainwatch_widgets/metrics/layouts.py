@@ -1,0 +1,105 @@
+"""Which MLflow runs belong to a job, and which site each of their series is from.
+
+NVFlare's receiver makes one run for each site. Other receivers put all sites on the server's run,
+with the site's name in front of the metric's.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from trainwatch_widgets.metrics.base import Reader, RunQuery, TrackedRun
+from trainwatch_widgets.model import SERVER
+
+_START_UP_MILLIS = 3_600_000  # receivers open their runs as the job starts, well within this
+_CLOCK_SLACK_MILLIS = 1_000
+_SIMULATOR_TAG = re.compile(r"[0-9]{10}")
+_LIKELY_SITE = re.compile(
+    r"(?i)((?:site|client|worker|silo|party|node|hospital|clinic|cent(?:er|re))(?:[-_]?[0-9]+|[-_][a-z]))[_/.](.+)"
+)
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What is known of a job that can identify its runs. Times are epoch milliseconds."""
+
+    job_id: str
+    name: str
+    sites: tuple[str, ...]
+    experiment: str | None = None
+    started: int | None = None
+    runs_opened: int | None = None  # about when the receiver made its runs
+    ended: int | None = None
+
+
+def find_runs(reader: Reader, clues: Clues) -> dict[str, str | None]:
+    """Return the site of each of the job's runs, or None for a run that holds several sites."""
+    runs = list(reader.runs(RunQuery(job_id=clues.job_id)) or reader.runs(RunQuery(run_id=clues.job_id)))
+    if len(runs) == 1 and runs[0].job_id and runs[0].job_id != clues.job_id:
+        runs = _siblings(reader, runs[0])
+    runs.sort(key=lambda run: -run.start)
+    best: dict[str | None, str] = {}
+    for run in runs or _started_with_job(reader, clues):
+        best.setdefault(site_of_run(run, clues.sites), run.run_id)
+    return {run_id: site for site, run_id in best.items()}
+
+
+def site_of_run(run: TrackedRun, sites: Collection[str] = ()) -> str | None:
+    """The receiver names a run `<site>-<first six of the tag>-...`, and site names hold dashes too."""
+    marker = f"-{(run.job_id or '')[:6]}-"
+    if run.job_id and marker in run.name:
+        known = [site for site in sites if run.name.startswith(site + marker)]
+        return max(known, key=len) if known else run.name.partition(marker)[0]
+    return run.name if run.name in sites and run.name != SERVER else None
+
+
+def split_key(key: str, sites: Collection[str]) -> tuple[str, str]:
+    """Split `<site>_<name>`, `<site>/<name>` or `<site>.<name>`. Both halves may hold those marks."""
+    for mark in reversed(list(re.finditer(r"[_/.](?=.)", key))):
+        if key[: mark.start()] in sites:
+            return key[: mark.start()], key[mark.end() :]
+    # A site that has no log here. Only names that look like one count, or train_loss would too.
+    likely = _LIKELY_SITE.fullmatch(key)
+    return (likely[1], likely[2]) if likely else (SERVER, key)
+
+
+def _siblings(reader: Reader, run: TrackedRun) -> list[TrackedRun]:
+    """Given one site's run, find the other sites'."""
+    if not _SIMULATOR_TAG.fullmatch(run.job_id or ""):
+        return list(reader.runs(RunQuery(job_id=run.job_id)))
+    # One simulation opens its runs within moments, and ends them together.
+    rest = run.name.removeprefix(site_of_run(run) or "")[8:]
+    near = reader.runs(RunQuery(started=(run.start - 10_000, run.start + 10_000)))
+    return [
+        other
+        for other in near
+        if other.experiment == run.experiment and other.job_id and other.name.endswith(rest)
+    ]
+
+
+def _started_with_job(reader: Reader, clues: Clues) -> Sequence[TrackedRun]:
+    """The simulator tags a run with the second it was made, so only its start ties it to a job."""
+    if clues.started is None:
+        return []
+    opened = clues.runs_opened or clues.started
+    until = min(clues.ended or 2**62, opened + _START_UP_MILLIS)
+    simulated = clues.job_id == "simulate_job"
+
+    def ours(run: TrackedRun) -> bool:
+        if run.job_id and not (simulated and _SIMULATOR_TAG.fullmatch(run.job_id)):
+            return False
+        if site := site_of_run(run, clues.sites):
+            return site in clues.sites or not _clients(clues)
+        return any(split_key(key, clues.sites)[0] in _clients(clues) for key in reader.keys(run.run_id))
+
+    def distance(run: TrackedRun) -> tuple[bool, bool, bool, int]:
+        other_experiment = clues.experiment is not None and run.experiment != clues.experiment
+        early = run.start < opened - _CLOCK_SLACK_MILLIS
+        return other_experiment, f"-{clues.name}-" not in run.name, early, abs(run.start - opened)
+
+    candidates = reader.runs(RunQuery(started=(clues.started - _CLOCK_SLACK_MILLIS, until)))
+    return sorted(filter(ours, candidates), key=distance)
+
+
+def _clients(clues: Clues) -> set[str]:
+    return set(clues.sites) - {SERVER}

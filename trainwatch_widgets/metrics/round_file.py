@@ -1,0 +1,41 @@
+"""Read NVFlare's `round_metrics.jsonl`, which gives curves to a job that has no MLflow."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from trainwatch_widgets.model import SERVER
+
+
+class RoundValue(NamedTuple):
+    site: str
+    name: str
+    round: int
+    value: float
+
+
+def round_values(line: bytes) -> list[RoundValue]:
+    """Return what one line holds, with the aggregate under the server's name. Raises ValueError."""
+    try:
+        record = json.loads(line)
+        number = int(record["round"])
+        reports = [(SERVER, record.get("aggregated_metrics"))]
+        reports += [(str(site["name"]), site.get("metrics")) for site in record.get("sites") or []]
+        values = [
+            RoundValue(site, name, number, value)
+            for site, items in reports
+            for name, value in _numbers(items)
+        ]
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(repr(error)) from None
+    if abs(number) > 2**31:
+        raise ValueError(f"round {number}")
+    return values
+
+
+def _numbers(items: Any) -> Iterator[tuple[str, float]]:
+    for item in items or []:
+        value = item.get("value")
+        if value is None or isinstance(value, int | float):
+            yield str(item["name"]), math.nan if value is None else float(value)

@@ -1,0 +1,99 @@
+"""Hold every point of a job's series, within the limits on names and points."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trainwatch_widgets.metrics.base import POINT, Points, Update
+from trainwatch_widgets.model import Gap
+
+MAX_NAMES = 2_000
+MAX_POINTS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """All series at one moment, by name and then site. A series that has not changed is the same array."""
+
+    series: Mapping[str, Mapping[str, Points]] = field(default_factory=dict)
+    not_loaded: frozenset[str] = frozenset()
+    origin: str | None = None
+    why_empty: str = "Looking for metrics…"
+    gaps: tuple[Gap, ...] = ()
+
+
+class Series:
+    """Points with room to grow. Arrays handed out earlier never change, as only the room is written."""
+
+    def __init__(self) -> None:
+        self._room = self.points = np.empty(0, POINT)
+
+    def apply(self, update: Update) -> None:
+        held, new = self.points, update.points
+        if update.replace:
+            if new.tobytes() != held.tobytes():
+                self._room = self.points = new
+            return
+        if not len(new):
+            return
+        if update.sort:
+            new = _sorted(new)
+            if len(held) and _sort_key(new[0]) < _sort_key(held[-1]):  # a late point
+                self._room = self.points = _sorted(np.concatenate([held, new]))
+                return
+        total = len(held) + len(new)
+        if total > len(self._room):
+            self._room = np.concatenate([held, np.empty(len(new) + total // 2, POINT)])
+        self._room[len(held) : total] = new
+        self.points = self._room[:total]
+
+
+class SeriesStore:
+    """Past a limit, the `chosen` names stay and the others make way."""
+
+    def __init__(self, chosen: frozenset[str] = frozenset()) -> None:
+        self.chosen = chosen
+        self.not_loaded: set[str] = set()
+        self._series: dict[str, dict[str, Series]] = {}
+        self._points = 0
+
+    def admits(self, name: str) -> bool:
+        is_new = name not in self._series and name not in self.chosen
+        if is_new and len(self._series) >= MAX_NAMES:
+            self.not_loaded.add(name)
+        return name not in self.not_loaded
+
+    def apply(self, site: str, name: str, update: Update) -> None:
+        series = self._series.setdefault(name, {}).setdefault(site, Series())
+        before = len(series.points)
+        series.apply(update)
+        self._points += len(series.points) - before
+        if self._points > MAX_POINTS:
+            self._make_room()
+
+    def snapshot(self) -> dict[str, dict[str, Points]]:
+        held = {
+            name: {site: series.points for site, series in sites.items() if len(series.points)}
+            for name, sites in self._series.items()
+        }
+        return {name: sites for name, sites in held.items() if sites}
+
+    def _make_room(self) -> None:
+        sizes = Counter({name: sum(map(len, sites.values())) for name, sites in self.snapshot().items()})
+        for name in sorted(sizes, key=lambda name: (name in self.chosen, -sizes[name])):
+            if self._points <= MAX_POINTS:
+                return
+            del self._series[name]
+            self.not_loaded.add(name)
+            self._points -= sizes[name]
+
+
+def _sort_key(point: np.void) -> tuple[int, int, float]:
+    """The SQL store orders by these, and keeps NaN as 0 beside a flag."""
+    return point["time"], point["step"], np.nan_to_num(point["value"])
+
+
+def _sorted(points: Points) -> Points:
+    return points[np.lexsort((np.nan_to_num(points["value"]), points["step"], points["time"]))]

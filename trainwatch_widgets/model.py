@@ -1,0 +1,203 @@
+"""What trainwatch knows about a run, as plain frozen values."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum
+from html import escape
+from typing import Any
+
+from trainwatch_widgets import wording
+
+SERVER = "server"
+
+
+class _Word(str, Enum):
+    """An enum that compares, prints and serialises as its word."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class State(_Word):
+    QUEUED = "queued"
+    PREPARING = "preparing"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    ABORTED = "aborted"
+    LOST = "lost"
+    UNKNOWN = "unknown"
+
+    @property
+    def final(self) -> bool:
+        """Whether the run is over for good. A lost run is not: its server may yet come back to it."""
+        return self in (State.COMPLETED, State.FAILED, State.ABORTED)
+
+
+class SiteState(_Word):
+    QUEUED = "queued"
+    PREPARING = "preparing"
+    RUNNING = "running"
+    IDLE = "idle"
+    UNREACHABLE = "unreachable"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    ABORTED = "aborted"
+    UNKNOWN = "unknown"
+
+
+def site_order(name: str) -> tuple[bool, list[str]]:
+    """Sort the server first, and site-2 before site-10."""
+    return name != SERVER, [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Something that cannot be read at the moment, and since when."""
+
+    site: str | None
+    what: str
+    why: str
+    since: datetime | None = None
+
+    def __str__(self) -> str:
+        subject = f"{self.site}'s {self.what}" if self.site else self.what.capitalize()
+        return f"{subject}: {self.why}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A line of a log. `file` is relative to the run and `line` counts from 1."""
+
+    site: str
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """One piece of work that the server gave a site."""
+
+    round: int | None
+    site: str
+    name: str
+    start: datetime
+    end: datetime | None = None
+    outcome: SiteState = SiteState.RUNNING
+
+
+@dataclass(frozen=True)
+class Rounds:
+    done: int | None = None
+    planned: int | None = None
+
+    def __str__(self) -> str:
+        if self.done is None:
+            return "" if self.planned is None else f"{wording.count(self.planned, 'round')} planned"
+        if self.planned is None:
+            return f"{wording.count(self.done, 'round')} done"
+        return f"{self.done:,} of {wording.count(self.planned, 'round')} done"
+
+
+@dataclass(frozen=True)
+class Site:
+    """One participant. `clock_offset` is how far its clock is ahead of the server's."""
+
+    name: str
+    role: str
+    state: SiteState
+    last_line: datetime | None = None
+    warnings: int | None = None
+    errors: int | None = None
+    clock_offset: timedelta | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    """A run at one moment. What is not known is None.
+
+    `reported_state` is the platform's own word, which can be wrong; `state` is checked against the
+    logs. `summary` is one sentence on where the run stands, and `evidence` the line behind it.
+    """
+
+    run_id: str
+    name: str
+    state: State = State.UNKNOWN
+    reported_state: str | None = None
+    source: str | None = None
+    summary: str = ""
+    evidence: Evidence | None = None
+    rounds: Rounds = field(default_factory=Rounds)
+    submitted: datetime | None = None
+    started: datetime | None = None
+    ended: datetime | None = None
+    queued: timedelta | None = None
+    elapsed: timedelta | None = None
+    sites: tuple[Site, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    findings: tuple[Any, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain JSON values: times in ISO 8601, durations in seconds."""
+        return {key: _plain(value) for key, value in asdict(self).items()}
+
+    def __repr__(self) -> str:
+        rows = [_SITE_COLUMNS, *map(_site_row, self.sites)] if self.sites else []
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        blocks = [[f"{self.name}: {self._headline()}", *self._verdict()], table, list(map(str, self.gaps))]
+        return "\n\n".join("\n".join(block) for block in blocks if block)
+
+    def _repr_html_(self) -> str:
+        def row(cells: tuple[str, ...], tag: str) -> str:
+            inner = "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{inner}</tr>"
+
+        sites = row(_SITE_COLUMNS, "th") + "".join(row(_site_row(site), "td") for site in self.sites)
+        # The classes keep MathJax away from dollar signs in a log line.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<div><b>{escape(self.name)}</b>: {escape(self._headline())}</div>"
+            + "".join(f"<div>{escape(line)}</div>" for line in self._verdict())
+            + (f'<table style="margin:8px 0">{sites}</table>' if self.sites else "")
+            + "".join(f"<div>{escape(str(gap))}</div>" for gap in self.gaps)
+            + "</div>"
+        )
+
+    def _headline(self) -> str:
+        parts = [str(self.state), str(self.rounds)]
+        if self.elapsed is not None:
+            parts.append(f"{wording.duration(self.elapsed.total_seconds())} elapsed")
+        if self.queued is not None and self.queued.total_seconds() >= 1:
+            parts.append(f"queued {wording.duration(self.queued.total_seconds())}")
+        return ", ".join(filter(None, parts))
+
+    def _verdict(self) -> list[str]:
+        where = [f"See {self.evidence.file}, line {self.evidence.line}."] if self.evidence else []
+        return [self.summary, *where] if self.summary else where
+
+
+_SITE_COLUMNS = ("Site", "State", "Last line (UTC)", "Warnings", "Errors")
+
+
+def _site_row(site: Site) -> tuple[str, ...]:
+    last_line = f"{site.last_line:%Y-%m-%d %H:%M:%S}" if site.last_line else "-"
+    counts = ("-" if number is None else f"{number:,}" for number in (site.warnings, site.errors))
+    return site.name, str(site.state), last_line, *counts
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    return value.value if isinstance(value, Enum) else value

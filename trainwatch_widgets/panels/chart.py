@@ -1,0 +1,146 @@
+"""One metric's figure: bqplot draws it, and a small view on top adds its title, hover and zoom."""
+
+from collections.abc import Callable, Mapping
+
+import bqplot
+import ipywidgets
+import numpy as np
+import traitlets
+
+from trainwatch_widgets.metrics.base import Points
+from trainwatch_widgets.metrics.drawing import Curve, Floats
+from trainwatch_widgets.metrics.plot import Look, Plot, plot
+from trainwatch_widgets.panels.view import Lock, Message, View, built
+
+_MARGIN = {"top": 6, "right": 14, "bottom": 24, "left": 50}
+
+
+class ChartView(View):
+    _esm = built("chart.js")
+
+    _plot = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, lock: Lock, on_zoom: Callable[[tuple[float, float] | None], None]) -> None:
+        super().__init__(lock)
+        self._zoom_to = on_zoom
+
+    def _on_zoom(self, message: Message) -> None:
+        span = message["range"]
+        self._zoom_to((float(span[0]), float(span[1])) if span and span[0] < span[1] else None)
+
+
+class Chart:
+    """Its widgets are made once and updated in place. A figure cannot change its kind of scale."""
+
+    def __init__(self, name: str, lock: Lock, *, log: bool) -> None:
+        self.name, self.log = name, log
+        self.plot: Plot | None = None
+        self._drawn: tuple[Mapping[str, Points], Mapping[str, str], Look] | None = None
+        self._zoom: tuple[float, float] | None = None
+
+        self._x = bqplot.LinearScale(min=0, max=1, allow_padding=False)
+        self._y = (bqplot.LogScale if log else bqplot.LinearScale)(min=1, max=10, allow_padding=False)
+        scales = {"x": self._x, "y": self._y}
+        self._lines = bqplot.Lines(scales=scales, stroke_width=1.6)
+        self._dots = bqplot.Scatter(scales=scales, default_size=22, enable_hover=False)
+        self._crosses = bqplot.Scatter(scales=scales, default_size=34, marker="cross", enable_hover=False)
+        self._x_axis = bqplot.Axis(scale=self._x, grid_lines="none", tick_format=",~r")
+        self._y_axis = bqplot.Axis(scale=self._y, orientation="vertical", tick_format=".4~g")
+        self._figure = bqplot.Figure(
+            marks=[self._lines, self._dots, self._crosses],
+            axes=[self._x_axis, self._y_axis],
+            fig_margin=_MARGIN,
+            padding_y=0,
+            min_aspect_ratio=0.01,
+            max_aspect_ratio=100,
+            layout={"width": "100%", "height": "100%", "min_width": "0"},
+        )
+        if self._figure.has_trait("display_toolbar"):
+            self._figure.display_toolbar = False
+        self._view = ChartView(lock, self._zoom_to)
+        self.box = ipywidgets.Box([self._figure, self._view])
+        self.box.add_class("tw-chart")
+
+    def show(self, series: Mapping[str, Points], colors: Mapping[str, str], look: Look) -> None:
+        if self._drawn:
+            before, _, old_look = self._drawn
+            if look.axis != old_look.axis:
+                self._zoom = None
+            same = before.keys() == series.keys() and all(series[site] is before[site] for site in series)
+            if same and look == old_look:
+                return
+        self._drawn = (series, colors, look)
+        self._draw()
+
+    def close(self) -> None:
+        """Closing a figure frees none of its parts."""
+        figure = self._figure
+        parts = [*figure.marks, *figure.axes, self._x, self._y, figure.scale_x, figure.scale_y]
+        for widget in (self.box, self.box.layout, self._view, figure, figure.layout, *parts):
+            widget.close()
+
+    def _zoom_to(self, span: tuple[float, float] | None) -> None:
+        per_unit = self.plot.per_unit if self.plot else 1
+        self._zoom = span and (span[0] * per_unit, span[1] * per_unit)
+        self._draw()
+
+    def _draw(self) -> None:
+        if self._drawn is None:
+            return
+        drawn = self.plot = plot(self.name, *self._drawn, self._zoom)
+        curves, colors = list(drawn.curves.values()), [drawn.colors[site] for site in drawn.curves]
+        for scale, (low, high) in ((self._x, drawn.x_range), (self._y, drawn.y_range)):
+            with scale.hold_sync():
+                scale.min, scale.max = low, high
+        self._x_axis.tick_values, self._y_axis.tick_values = drawn.x_ticks(), drawn.y_ticks()
+        with self._lines.hold_sync():
+            self._lines.x = _padded([one.x for one in curves])
+            self._lines.y = _padded([one.y for one in curves])
+            self._lines.colors, self._lines.labels = colors or ["gray"], list(drawn.curves)
+        _mark(self._dots, [(one.x[one.lone_points()], one.y[one.lone_points()]) for one in curves], colors)
+        _mark(self._crosses, [_edge_points(one, drawn) for one in curves], colors)
+        self._view._plot = {
+            "name": drawn.name,
+            "unit": drawn.unit,
+            "note": drawn.note,
+            "zoomed": self._zoom is not None,
+            "margin": _MARGIN,
+            "x_range": drawn.x_range,
+            "y_range": drawn.y_range,
+            "log": drawn.log,
+            "lines": [
+                {
+                    "site": site,
+                    "color": drawn.colors[site],
+                    "points": np.stack([one.x, one.y, one.value]).tobytes(),
+                }
+                for site, one in drawn.curves.items()
+            ],
+        }
+
+
+def _padded(rows: list[Floats]) -> Floats:
+    """bqplot takes lines of one length, and draws nothing for NaN."""
+    grid = np.full((max(1, len(rows)), max([2, *map(len, rows)])), np.nan)
+    for index, row in enumerate(rows):
+        grid[index, : len(row)] = row
+    return grid
+
+
+def _edge_points(one: Curve, drawn: Plot) -> tuple[Floats, Floats]:
+    """Mark where a value left the scale: at the bottom if it is below, else at the top."""
+    firsts = one.off_scale & ~np.concatenate([[False], one.off_scale[:-1]])
+    low, high = np.log10(drawn.y_range) if drawn.log else drawn.y_range
+    inset = (high - low) * 0.035
+    y = np.where(one.value[firsts] <= 0, low + inset, high - inset)
+    return one.x[firsts], 10**y if drawn.log else y
+
+
+def _mark(mark: bqplot.Scatter, points: list[tuple[Floats, Floats]], colors: list[str]) -> None:
+    x, y = (np.concatenate([[], *(pair[side] for pair in points)]) for side in (0, 1))
+    if len(x) or len(mark.x):
+        with mark.hold_sync():
+            mark.x, mark.y = x, y
+            mark.colors = [color for color, pair in zip(colors, points, strict=True) for _ in pair[0]] or [
+                "gray"
+            ]

@@ -1,0 +1,235 @@
+"""The merged log. The browser holds its newest lines, and asks the kernel only about older ones."""
+
+import time
+from datetime import datetime, timedelta
+from typing import Any
+
+import polars as pl
+import traitlets
+
+from trainwatch_widgets import wording
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.logs.filter import LineFilter
+from trainwatch_widgets.logs.lines import Lines, Matches
+from trainwatch_widgets.logs.parse import message
+from trainwatch_widgets.model import Site, State, Status
+from trainwatch_widgets.panels.colors import SiteColors
+from trainwatch_widgets.panels.view import Lock, Message, View, built
+from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.watch.watch import Watch
+
+TAIL_LINES = 10_000
+_TAIL_BYTES = 4 * 2**20
+_SHOWN_CHARACTERS = 4_000
+_PAGE_LINES = 500
+_LAST_REPEAT_SECONDS = 64
+
+
+class LogView(View):
+    """`_tail` is the newest lines as of one numbered batch. Later batches are messages.
+
+    A trait reaches a view whenever that appears, but a message sent earlier is lost, and a busy
+    kernel does not hear the view ask again. So until a view has spoken, the trait is renewed a few
+    times, at growing intervals.
+    """
+
+    _esm = built("log.js")
+
+    _start = traitlets.Dict().tag(sync=True)
+    _names = traitlets.Dict().tag(sync=True)
+    _state = traitlets.Dict().tag(sync=True)
+    _tail = traitlets.Dict().tag(sync=True)
+
+    def __init__(
+        self,
+        lock: Lock,
+        colors: SiteColors,
+        wanted: LineFilter,
+        *,
+        since: datetime | timedelta | None = None,
+        tail: int | None = None,
+    ) -> None:
+        start = {
+            "sites": sorted(wanted.sites or ()),
+            "level": wanted.level,
+            "grep": wanted.grep,
+            "regex": wanted.regex,
+            "case_sensitive": wanted.case_sensitive,
+            "last": since.total_seconds() * 1000 if isinstance(since, timedelta) else None,
+            "since": to_millis(since) if isinstance(since, datetime) else None,
+            "tail": tail,
+        }
+        super().__init__(lock, _start=start)
+        self.wanted, self._colors = wanted, colors
+        self._lines, self._batch = Lines(), 0
+        self._searches: dict[str, tuple[int, Matches]] = {}
+        self.expect_view()
+
+    def expect_view(self) -> None:
+        self._repeat_after, self._repeated_at = 1.0, time.monotonic()
+
+    def show(self, watch: Watch, status: Status) -> None:
+        reading, before = watch.reading, self._lines
+        lines = self._lines = reading.preview or reading.lines
+        self._names = {
+            "logs": {str(log): site for log, site in lines.sites.items()},
+            "files": {str(file): name for file, name in lines.files.items()},
+            "colors": self._colors.of([*(site.name for site in status.sites), *lines.sites.values()]),
+            "silent": {
+                site.name: _why_silent(site, status)
+                for site in status.sites
+                if site.name not in lines.tallies
+            },
+            "clocks": _clock_note(status),
+        }
+        if lines.epoch != before.epoch or lines.next_id - before.next_id > TAIL_LINES:
+            self._batch += 1
+            self._send_tail()
+        elif lines.next_id != before.next_id or lines.unfinished != before.unfinished:
+            self._batch += 1
+            rows, withdrawn = (
+                self._rows(lines.read_since(before.next_id)),
+                before.unfinished - lines.unfinished,
+            )
+            self.send({"type": "batch", "batch": self._batch, "rows": rows, "withdrawn": sorted(withdrawn)})
+        if watch.finished or watch.closed or self._repeat_is_due():
+            self._catch_up()
+        self._state = {
+            "batch": self._batch,
+            "count": lines.count,
+            "preview": reading.preview is not None,
+            "why_empty": _why_empty(status, read=watch.polled_at is not None or reading.error is not None),
+            # "Last 5 m" counts back from the browser's clock, unless the job was given another.
+            "now": None if abs(watch.now().timestamp() - time.time()) < 1 else to_millis(watch.now()),
+        }
+
+    def release(self) -> None:
+        self._lines, self._searches = Lines(), {}
+        self._batch += 1
+        self._send_tail()
+
+    def _repeat_is_due(self) -> bool:
+        due = self._repeat_after <= min(_LAST_REPEAT_SECONDS, time.monotonic() - self._repeated_at)
+        if due:
+            self._repeat_after, self._repeated_at = 2 * self._repeat_after, time.monotonic()
+        return due
+
+    def _catch_up(self) -> None:
+        if self._tail.get("batch") != self._batch:
+            self._send_tail()
+
+    def _send_tail(self) -> None:
+        newest = self._lines.search(LineFilter(), TAIL_LINES).page()
+        sizes = pl.col("text").str.len_bytes().clip(upper_bound=_SHOWN_CHARACTERS)
+        newest = newest.filter(sizes.cum_sum(reverse=True) <= _TAIL_BYTES)
+        self._tail = {
+            "batch": self._batch,
+            "rows": self._rows(newest),
+            "room": TAIL_LINES,
+            "whole": newest.height == self._lines.count,
+        }
+
+    def _on_hello(self, message: Message) -> None:
+        """A view has appeared, or has missed a batch."""
+        self._repeat_after = float("inf")
+        if message["batch"] != self._batch:
+            self._catch_up()
+
+    def _on_bye(self, message: Message) -> None:
+        self._searches.pop(message["view"], None)
+
+    def _on_search(self, message: Message) -> None:
+        asked, reply = message["filter"], {"view": message["view"], "search": message["search"]}
+        try:
+            wanted = LineFilter(
+                sites=frozenset(asked["sites"]) or None,
+                level=asked["level"],
+                since=asked["since"],
+                grep=asked["grep"],
+                regex=asked["regex"],
+                case_sensitive=asked["case_sensitive"],
+            )
+        except TrainwatchError as error:
+            self.send({"type": "refused", **reply, "why": str(error)})
+            return
+        matches = self._lines.finished().search(wanted)  # the browser adds the unfinished ones
+        # A page that was closed never says bye, so only the latest few results are kept.
+        self._searches.pop(message["view"], None)
+        self._searches = {
+            **dict(list(self._searches.items())[-3:]),
+            message["view"]: (message["search"], matches),
+        }
+        place = message.get("place")
+        self.send(
+            {
+                "type": "found",
+                **reply,
+                "count": len(matches),
+                "next_id": self._lines.next_id,
+                "position": matches.position(place["file"], place["line"]) if place else None,
+                "last_rows": self._rows(matches.page(max(0, len(matches) - _PAGE_LINES))),
+            }
+        )
+
+    def _on_page(self, message: Message) -> None:
+        reply = {"view": message["view"], "search": message["search"]}
+        search, matches = self._searches.get(message["view"], (None, None))
+        if matches is None or search != message["search"]:
+            self.send({"type": "expired", **reply})
+            return
+        start = message["start"]
+        self.send(
+            {
+                "type": "page",
+                **reply,
+                "start": start,
+                "rows": self._rows(matches.page(start, message["stop"])),
+            }
+        )
+
+    def _rows(self, lines: pl.DataFrame) -> list[tuple[Any, ...]]:
+        """Lines as `Row` in `js/src/log/rows.ts` reads them."""
+        text = pl.col("text")
+        return lines.select(
+            "id",
+            "log",
+            "order",
+            pl.when("timed").then("time"),
+            "level",
+            "head",
+            "file",
+            "line",
+            unfinished=pl.col("id").is_in(pl.Series(list(self._lines.unfinished), dtype=pl.UInt32).implode()),
+            header=text.str.len_chars() - message(text).str.len_chars(),
+            cut=text.str.len_chars() > _SHOWN_CHARACTERS,
+            text=text.str.head(_SHOWN_CHARACTERS),
+        ).rows()
+
+
+def _clock_note(status: Status) -> str:
+    off = {site.name: site.clock_offset.total_seconds() for site in status.sites if site.clock_offset}
+    if len(off) > 2:
+        return f"the clocks of {wording.listed(list(off), 3)} are lined up with the server's"
+    return "; ".join(
+        f"{site}'s clock is {wording.duration(abs(seconds))} {'ahead' if seconds > 0 else 'behind'}, "
+        "lined up with the server's"
+        for site, seconds in off.items()
+    )
+
+
+def _why_silent(site: Site, status: Status) -> str:
+    if gap := next((gap for gap in status.gaps if gap.site == site.name), None):
+        return str(gap)
+    if status.state in (State.QUEUED, State.PREPARING):
+        return f"{site.name} is still {site.state}, no log yet."
+    return f"{site.name} logged nothing." if status.state.final else f"{site.name} has no log yet."
+
+
+def _why_empty(status: Status, *, read: bool) -> str:
+    if not read:
+        return "Reading the logs…"
+    if status.state in (State.QUEUED, State.PREPARING):
+        return f"The job is still {status.state}, no log yet."
+    if gap := next((gap for gap in status.gaps if gap.what in ("run", "log", "logs")), None):
+        return "No log yet: the run has not been found." if gap.what == "run" else str(gap)
+    return "The run left no log." if status.state.final else "Nothing has been logged yet."

@@ -1,0 +1,105 @@
+"""The controls above the curves, and the grid of figures that they govern."""
+
+import re
+from collections.abc import Mapping
+
+import ipywidgets
+import traitlets
+
+from trainwatch_widgets.metrics.plot import Look, Plot
+from trainwatch_widgets.metrics.series import Curves
+from trainwatch_widgets.model import Status
+from trainwatch_widgets.panels.chart import Chart
+from trainwatch_widgets.panels.colors import SiteColors
+from trainwatch_widgets.panels.view import Lock, Message, View, built
+from trainwatch_widgets.watch.watch import Watch
+
+MAX_FIGURES = 12
+# What people look at first.
+_FAVOURITES = [re.compile(word, re.IGNORECASE) for word in ("loss", "acc|auc|dice|f1|iou|score")]
+
+
+class MetricsView(View):
+    _esm = built("metrics.js")
+
+    _state = traitlets.Dict().tag(sync=True)
+    _names = traitlets.List(traitlets.Unicode()).tag(sync=True)
+
+    def __init__(self, lock: Lock, colors: SiteColors, watch: Watch, *, figures: int) -> None:
+        """`figures` is how many to show until the user picks."""
+        super().__init__(lock)
+        self.grid = ipywidgets.Box()
+        self.grid.add_class("tw-charts")
+        self._colors, self._watch, self._figures = colors, watch, figures
+        self._curves, self._look = Curves(), Look()
+        self._picked: list[str] | None = None
+        self._charts: dict[str, Chart] = {}
+        self._answered = ""
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [chart.plot for chart in self._charts.values() if chart.plot]
+
+    def show(self, watch: Watch, status: Status) -> None:
+        self._colors.of(site.name for site in status.sites)
+        self._curves = watch.curves
+        self._draw()
+
+    def release(self) -> None:
+        self._curves = Curves()
+        self._draw()
+
+    def close(self) -> None:
+        for chart in getattr(self, "_charts", {}).values():
+            chart.close()
+        self.grid.close()
+        self.grid.layout.close()
+        super().close()
+
+    def _draw(self) -> None:
+        curves, look = self._curves, self._look
+        names = sorted({*curves.series, *curves.not_loaded}, key=_interest)
+        loaded = [name for name in names if name in curves.series]
+        picked = loaded[: self._figures] if self._picked is None else self._picked
+        colors = self._colors.of(site for sites in curves.series.values() for site in sites)
+        self._arrange([name for name in loaded if name in picked], colors)
+        with self.hold_sync():
+            self._names = names
+            self._state = {
+                "picked": picked,
+                "most": MAX_FIGURES,
+                "axis": look.axis,
+                "natural_axes": sorted({plot.axis for plot in self.plots}),
+                "smoothing": look.smoothing,
+                "log": look.log,
+                "hidden": sorted(look.hidden),
+                "colors": colors,
+                "origin": curves.origin,
+                "why_empty": curves.why_empty,
+                "answered": self._answered,
+            }
+
+    def _arrange(self, names: list[str], colors: Mapping[str, str]) -> None:
+        before, log = self._charts, self._look.log
+        kept = {name: chart for name, chart in before.items() if name in names and chart.log == log}
+        self._charts = {name: kept.get(name) or Chart(name, self._panel_lock, log=log) for name in names}
+        for name, chart in self._charts.items():
+            chart.show(self._curves.series[name], colors, self._look)
+        self.grid.children = [chart.box for chart in self._charts.values()]
+        for name in before.keys() - kept.keys():
+            before[name].close()
+
+    def _on_choose(self, message: Message) -> None:
+        self._look = Look(message["axis"], message["smoothing"], message["log"], frozenset(message["hidden"]))
+        self._answered = message["request"]
+        if message["picked"] is not None:
+            self._picked = message["picked"][:MAX_FIGURES]
+            self._watch.chosen_metrics = frozenset(self._picked or ())
+            if self._watch.chosen_metrics & self._curves.not_loaded:
+                self._watch.read_metrics_aside()
+        self._draw()
+
+
+def _interest(name: str) -> tuple[bool, int, str]:
+    rank = next((rank for rank, word in enumerate(_FAVOURITES) if word.search(name)), len(_FAVOURITES))
+    return name.startswith("system/"), rank, name

@@ -1,0 +1,70 @@
+"""The four panels. Each takes a `Job`, or the arguments to make one."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from typing_extensions import Unpack
+
+from trainwatch_widgets.job import JobOptions
+from trainwatch_widgets.logs.filter import LineFilter, parse_level, parse_sites, parse_tail
+from trainwatch_widgets.panels.log_view import LogView
+from trainwatch_widgets.panels.metrics_view import MetricsView
+from trainwatch_widgets.panels.panel import Panel
+from trainwatch_widgets.times import parse_since
+
+
+class JobPanel(Panel):
+    """A run's state, sites, curves and merged log, updating by itself. See `Job` for the options."""
+
+    def __init__(self, run_id: object = None, **options: Unpack[JobOptions]) -> None:
+        super().__init__(run_id, options)
+        self._follow(
+            sites=True,
+            metrics=MetricsView(self._lock, self._colors, self._watch, figures=3),
+            log=LogView(self._lock, self._colors, LineFilter()),
+        )
+
+
+class StatusPanel(Panel):
+    """A run's state, rounds and sites. See `Job` for the options."""
+
+    def __init__(self, run_id: object = None, **options: Unpack[JobOptions]) -> None:
+        super().__init__(run_id, options)
+        self._follow(sites=True)
+
+
+class MetricsPanel(Panel):
+    """A run's curves: a figure for each metric, a line for each site. See `Job` for the options."""
+
+    def __init__(self, run_id: object = None, **options: Unpack[JobOptions]) -> None:
+        super().__init__(run_id, options)
+        self._follow(sites=False, metrics=MetricsView(self._lock, self._colors, self._watch, figures=6))
+
+
+class LogPanel(Panel):
+    """A run's merged log. It opens with the filters given, which mean what they do in `Job.logs`."""
+
+    def __init__(
+        self,
+        run_id: object = None,
+        *,
+        site: str | Iterable[str] | None = None,
+        tail: int | None = None,
+        since: str | datetime | timedelta | None = None,
+        level: str | int | None = None,
+        grep: str | None = None,
+        regex: bool = False,
+        case_sensitive: bool = False,
+        **options: Unpack[JobOptions],
+    ) -> None:
+        wanted = LineFilter(
+            sites=parse_sites(site),
+            level=parse_level(level),
+            grep=grep or "",
+            regex=regex,
+            case_sensitive=case_sensitive,
+        )
+        start, last = None if since is None else parse_since(since), parse_tail(tail)
+        super().__init__(run_id, options)
+        self.add_class("tw-tall-log")
+        self._follow(sites=False, log=LogView(self._lock, self._colors, wanted, since=start, tail=last))

@@ -1,0 +1,138 @@
+"""The head of every panel: state, verdict and sites, and the age of the last update."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import traitlets
+
+from trainwatch_widgets.insight.progress import Course
+from trainwatch_widgets.insight.status import settled
+from trainwatch_widgets.model import Site, State, Status
+from trainwatch_widgets.panels.colors import SiteColors
+from trainwatch_widgets.panels.presence import Presence
+from trainwatch_widgets.panels.view import Lock, Message, View, built
+from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.watch.watch import Watch
+
+_STRIP_CELLS = 40
+
+
+class StatusView(View):
+    """It also speaks for the whole panel: whether it is on screen, and whether it is paused."""
+
+    _esm = built("status.js")
+    _css = built("panel.css")
+
+    _options = traitlets.Dict().tag(sync=True)
+    _status = traitlets.Dict().tag(sync=True)
+    _pulse = traitlets.Dict().tag(sync=True)
+
+    def __init__(
+        self, lock: Lock, colors: SiteColors, on_audience: Callable[[], None], **options: object
+    ) -> None:
+        super().__init__(lock, _options=options)
+        self.presence, self.paused = Presence(), False
+        self._colors, self._on_audience = colors, on_audience
+
+    def show(self, watch: Watch, status: Status) -> None:
+        reading = watch.reading
+        course = Course() if reading.backlog else reading.course
+        colors = self._colors.of(site.name for site in status.sites)
+        strip, cells = _strip(course, status)
+        with_sites = self._options["sites"]
+        with self.hold_sync():
+            self._status = {
+                "read": watch.polled_at is not None or reading.error is not None,
+                "run_id": status.run_id,
+                "name": status.name,
+                "state": "waiting"
+                if reading.waiting
+                else "reading"
+                if reading.backlog
+                else str(status.state),
+                "reported_state": status.reported_state,
+                "source": status.source,
+                "summary": status.summary,
+                "evidence": status.evidence and {**vars(status.evidence), "text": status.evidence.text[:500]},
+                "rounds": {**vars(status.rounds), "label": str(status.rounds)},
+                "submitted": _millis(status.submitted),
+                "started": _millis(status.started),
+                "ended": _millis(status.ended),
+                "strip": strip,
+                "sites": [
+                    _site(site, colors[site.name], cells.get(site.name, {}), course)
+                    for site in (status.sites if with_sites else ())
+                ],
+                "gaps": [
+                    {"text": str(gap), "since": _millis(gap.since)}
+                    for gap in status.gaps
+                    if gap.why not in status.summary
+                ],
+            }
+            self.beat(watch, status)
+
+    def beat(self, watch: Watch, status: Status) -> None:
+        """Send what moves with the clock alone. It is all that a poll with nothing new sends."""
+        stopped = "closed" if watch.closed else "finished" if watch.finished else None
+        self._pulse = {
+            "phase": "paused" if self.paused else stopped or "live",
+            "age": None if watch.polled_at is None else time.time() - watch.polled_at,
+            "sent": time.time() * 1000,
+            "interval": watch.interval,
+            "now": to_millis(watch.now()),
+            "elapsed": None if status.elapsed is None else status.elapsed.total_seconds(),
+            "queued": None if status.queued is None else status.queued.total_seconds(),
+        }
+
+    def _on_hello(self, message: Message) -> None:
+        was_seen = self.presence.anyone()
+        self.presence.hello(message["view"])
+        if message["first"] or not was_seen:
+            self._on_audience()
+
+    def _on_bye(self, message: Message) -> None:
+        self.presence.bye(message["view"])
+        self._on_audience()
+
+    def _on_pause(self, message: Message) -> None:
+        self.paused = bool(message["paused"])
+        self._on_audience()
+
+
+def _site(site: Site, color: str, cells: dict[int, list[Any]], course: Course) -> dict[str, Any]:
+    task = course.latest_task.get(site.name)
+    return {
+        "name": site.name,
+        "color": color,
+        "state": str(site.state),
+        "task": task and {"name": task.name, "start": _millis(task.start), "end": _millis(task.end)},
+        "last_line": _millis(site.last_line),
+        "warnings": site.warnings,
+        "errors": site.errors,
+        "cells": [cells.get(index) for index in range(max(cells, default=-1) + 1)],
+    }
+
+
+def _strip(course: Course, status: Status) -> tuple[list[int], dict[str, dict[int, list[Any]]]]:
+    """The numbers of the rounds to draw, and for each site and round its seconds and outcome."""
+    shown = course.rounds[-(_STRIP_CELLS - 4) :] if len(course.rounds) > _STRIP_CELLS else course.rounds
+    begun = (status.rounds.done or 0) + bool(course.open_round)
+    to_come = 0 if status.state is State.COMPLETED else (status.rounds.planned or 0) - begun
+    following = shown[-1].number + 1 if shown else 0
+    numbers = [item.number for item in shown] + list(range(following, following + min(to_come, _STRIP_CELLS)))
+
+    cells: dict[str, dict[int, list[Any]]] = {}
+    for index, item in enumerate(shown):
+        stop = shown[index + 1].first_task if index + 1 < len(shown) else None
+        for task in course.tasks[item.first_task : stop]:
+            if task.round is not None:
+                earlier = cells.setdefault(task.site, {}).get(index, [0])[0] or 0
+                seconds = earlier + round((task.end - task.start).total_seconds(), 1) if task.end else None
+                cells[task.site][index] = [seconds, str(settled(task, status.state).outcome)]
+    return numbers[:_STRIP_CELLS], cells
+
+
+def _millis(moment: datetime | None) -> int | None:
+    return None if moment is None else to_millis(moment)

@@ -1,0 +1,1 @@
+"""Where runs live. A source does all I/O with its platform, and judges nothing."""

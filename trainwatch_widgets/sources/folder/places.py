@@ -1,0 +1,107 @@
+"""A folder and a zip archive behind one face, since NVFlare turns the first into the second."""
+
+import contextlib
+import os
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.masking import harmless
+
+
+@dataclass(frozen=True)
+class File:
+    """A file as it was when listed. With `member`, it is inside the zip at `path`."""
+
+    path: Path
+    member: str | None
+    inode: int
+    size: int
+    modified_ns: int
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        if self.member is None:
+            with self.path.open("rb") as stream:
+                yield stream
+            return
+        try:
+            with zipfile.ZipFile(self.path) as archive, archive.open(self.member) as member:
+                yield member
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
+            raise TrainwatchError(f"the archive {self.path} is damaged ({error}).") from None
+
+    def read(self, limit: int = -1) -> bytes:
+        with self.open() as stream:
+            return stream.read(limit)
+
+    def label(self, root: Path) -> str:
+        """The path relative to the run, with `!` before a name inside a zip."""
+        inside = "" if self.member is None else f"!{self.member}"
+        return harmless(Path(os.path.relpath(self.path, root)).as_posix() + inside)
+
+
+@dataclass(frozen=True)
+class Directory:
+    path: Path
+
+    def names(self) -> list[str]:
+        try:
+            return sorted(os.listdir(self.path))  # noqa: PTH208  a Path for each name is 5 times slower
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def file(self, name: str) -> File | None:
+        path = self.path / name
+        try:
+            facts = path.stat()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        # Opening a pipe or a device could block for ever.
+        regular = stat.S_ISREG(facts.st_mode)
+        return File(path, None, facts.st_ino, facts.st_size, facts.st_mtime_ns) if regular else None
+
+
+class Archive:
+    """Empty while the zip is missing or half written."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._files: dict[str, File] = {}
+        if whole := Directory(path.parent).file(path.name):
+            with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+                for item in archive.infolist():
+                    self._files[item.filename] = File(
+                        path, item.filename, whole.inode, item.file_size, whole.modified_ns
+                    )
+
+    def names(self) -> list[str]:
+        return list(self._files)
+
+    def file(self, name: str) -> File | None:
+        return self._files.get(name)
+
+
+Place = Directory | Archive
+
+
+def rotations(place: Place, name: str) -> list[File]:
+    """Return a log's files from the oldest to the newest: log.txt.2, log.txt.1, log.txt."""
+    backup = re.compile(rf"{re.escape(name)}\.([0-9]{{1,6}})")
+    numbered = [(int(found[1]), found[0]) for found in map(backup.fullmatch, place.names()) if found]
+    files = map(place.file, [*(backup_name for _, backup_name in sorted(numbered, reverse=True)), name])
+    return [file for file in files if file]
+
+
+def subfolders(path: Path) -> list[Path]:
+    try:
+        with os.scandir(path) as entries:
+            return sorted(Path(entry) for entry in entries if entry.is_dir() and entry.name[0] != ".")
+    except (FileNotFoundError, NotADirectoryError):
+        return []

@@ -1,0 +1,180 @@
+"""The `Folder` source."""
+
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.masking import harmless
+from trainwatch_widgets.metrics.base import Tracking, local_store
+from trainwatch_widgets.model import SERVER, Gap, State
+from trainwatch_widgets.sources import job_meta
+from trainwatch_widgets.sources.base import Chunk, Log, Report, Run
+from trainwatch_widgets.sources.folder import tail
+from trainwatch_widgets.sources.folder.layout import JOB_ID, SIMULATED, Layout
+from trainwatch_widgets.sources.folder.locate import locate
+from trainwatch_widgets.sources.folder.places import Archive, File, Place
+from trainwatch_widgets.sources.folder.simulator_process import SimulatorProcess
+from trainwatch_widgets.sources.job_config import CONFIG_NAMES, JobConfig, read_config, read_json
+
+T = TypeVar("T")
+
+_ROUND_METRICS = Log(SERVER, "metrics/round_metrics.jsonl")
+# Where NVFlare's receiver writes when the job names no store: 2.9, 2.7 and 2.8, and before.
+_DEFAULT_STORES = ("mlflow.db", "mlflow", "mlruns")
+
+
+class Folder:
+    """Runs on disk: a simulator workspace, a folder of kits, a downloaded job, logs, or one log.
+
+    `job_store` is the server's job store, needed only where the server's kit does not name it or
+    it has been moved.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, job_store: str | os.PathLike[str] | None = None
+    ) -> None:
+        self._path = _absolute(path)
+        self._job_store = None if job_store is None else _absolute(job_store)
+
+    def __repr__(self) -> str:
+        return f"Folder({str(self._path)!r})"
+
+    def _open(self, run_id: str | None) -> Run:
+        return FolderRun(self._path, run_id, self._job_store)
+
+
+class FolderRun:
+    def __init__(self, path: Path, run_id: str | None, job_store: Path | None) -> None:
+        self._path, self._run_id, self._job_store = path, run_id, job_store
+        self._root = path
+        self._places: dict[Log, tuple[Place, str]] = {}
+        self._parsed: dict[str, tuple[File, Any]] = {}
+        self._simulator = SimulatorProcess()
+        self._unpacked: tempfile.TemporaryDirectory[str] | None = None
+
+    def report(self) -> Report:
+        if self._job_store and not self._job_store.is_dir():
+            raise TrainwatchError(f"job_store={str(self._job_store)!r} is not a folder.")
+        layout = locate(self._path, self._run_id, self._job_store)
+        if layout.record and JOB_ID.fullmatch(layout.run_id):
+            self._run_id = layout.run_id  # a job submitted later must not make the choice ambiguous
+        report = self._describe(layout)
+        config = self._config(layout) or JobConfig()
+        self._root, self._places = layout.root, dict(layout.logs)
+        has_round_metrics = layout.job_folder and layout.job_folder.file(_ROUND_METRICS.key)
+        if layout.job_folder:
+            self._places[_ROUND_METRICS] = (layout.job_folder, _ROUND_METRICS.key)
+        return replace(
+            report,
+            logs=tuple(log for log in layout.logs if log.site in report.sites),
+            process_gone=self._simulator_is_gone(layout),
+            planned_rounds=config.planned_rounds,
+            first_round=config.first_round,
+            tracking=self._tracking(layout, config),
+            round_metrics=_ROUND_METRICS if has_round_metrics else None,
+            gaps=(*layout.gaps, *_missing_logs(report, layout)),
+        )
+
+    def read(self, log: Log, cursor: Any, limit: int) -> Chunk:
+        return tail.read_on(*self._places[log], self._root, cursor, limit)
+
+    def peek(self, log: Log, limit: int) -> bytes:
+        return tail.read_end(*self._places[log], limit)
+
+    def close(self) -> None:
+        if self._unpacked:
+            self._unpacked.cleanup()
+            self._unpacked = None
+
+    def _describe(self, layout: Layout) -> Report:
+        sites = tuple(dict.fromkeys(map(harmless, layout.sites)))
+        report = Report(harmless(layout.run_id), harmless(layout.name), layout.kind, sites=sites)
+        record = self._parse(layout, "job record", layout.record, read_json)
+        meta = record or self._parse(layout, "job description", layout.record_copy, read_json) or {}
+        report = (job_meta.with_record if record else job_meta.with_copy)(report, meta)
+        if not job_meta.takes_any_site(meta):
+            bystanders = set(layout.idle_kits) - set(job_meta.named_sites(meta))
+            report = replace(report, sites=tuple(site for site in report.sites if site not in bystanders))
+        return replace(report, run_id=harmless(str(meta.get("job_id") or report.run_id)))
+
+    def _simulator_is_gone(self, layout: Layout) -> bool:
+        if layout.run_id != SIMULATED or layout.server_folder is None:
+            return False
+        logs = (place.file(name) for log, (place, name) in layout.logs.items() if log.site == SERVER)
+        return self._simulator.is_gone(layout.server_folder, next(logs, None))
+
+    def _config(self, layout: Layout) -> JobConfig | None:
+        files = (
+            place.file(f"{folder}/{name}") for place, folder in layout.config_folders for name in CONFIG_NAMES
+        )
+        home = layout.server_folder or layout.root
+        variables = {
+            "WORKSPACE": home,
+            "JOB_ID": layout.run_id,
+            "JOB_DIR": home / layout.run_id,
+            "SITE_NAME": SERVER,
+        }
+        return self._parse(
+            layout,
+            "job config",
+            next(filter(None, files), None),
+            lambda name, data: read_config(name, data, {key: str(value) for key, value in variables.items()}),
+        )
+
+    def _parse(
+        self, layout: Layout, what: str, file: File | None, parse: Callable[[str, bytes], T]
+    ) -> T | None:
+        """Parse a file when it has changed. One caught half rewritten keeps its last good meaning."""
+        if file is None:
+            return None
+        last_file, value = self._parsed.get(what, (None, None))
+        if file != last_file:
+            try:
+                value = parse(file.label(layout.root), file.read())
+                self._parsed[what] = (file, value)
+            except (TrainwatchError, OSError) as error:
+                layout.gaps.append(Gap(None, what, harmless(str(error))))
+        return value
+
+    def _tracking(self, layout: Layout, config: JobConfig) -> Tracking | None:
+        uri = config.tracking_uri
+        named = local_store(uri) if uri else None
+        if uri and named is None:
+            return Tracking(uri, experiment=config.experiment)
+        home = layout.server_folder or layout.root
+        # A store that is not where the job said has often been copied or archived with the job.
+        names = [named.name] if named else _DEFAULT_STORES
+        folders = [self._on_disk(layout.job_folder, names), home, layout.root]
+        nearby = [folder / name for folder in folders if folder for name in names]
+        candidates = [home / named, *nearby] if named else nearby
+        found = next((path for path in candidates if path.exists()), home / named if named else None)
+        return Tracking(str(found), experiment=config.experiment) if found else None
+
+    def _on_disk(self, job_folder: Place | None, names: Sequence[str]) -> Path | None:
+        """SQLite cannot read inside a zip, so these parts of an archive are copied out, once."""
+        if not isinstance(job_folder, Archive):
+            return job_folder.path if job_folder else None
+        members = [name for name in job_folder.names() if name.partition("/")[0] in names]
+        if members and not self._unpacked:
+            unpacked = tempfile.TemporaryDirectory(prefix="trainwatch-")
+            with zipfile.ZipFile(job_folder.path) as archive:
+                archive.extractall(unpacked.name, [name for name in members if "/artifacts/" not in name])
+            self._unpacked = unpacked
+        return Path(self._unpacked.name) if self._unpacked else None
+
+
+def _missing_logs(report: Report, layout: Layout) -> list[Gap]:
+    if report.started is None or report.state is State.PREPARING:
+        return []
+    here = {log.site for log in layout.logs} | {gap.site for gap in layout.gaps}
+    return [Gap(site, "log", "it is not in this folder.") for site in report.sites if site not in here]
+
+
+def _absolute(path: str | os.PathLike[str]) -> Path:
+    """Fixed now, because a notebook may change directory while the panel runs."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100  resolve() would touch the disk

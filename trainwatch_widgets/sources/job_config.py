@@ -1,0 +1,95 @@
+"""Read the server's job config: the only place that says how many rounds are planned."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from trainwatch_widgets.errors import TrainwatchError
+
+CONFIG_NAMES = tuple(f"config_fed_server.{ending}" for ending in ("json", "conf", "yml", "yaml"))
+
+# NVFlare's exporter leaves out an argument that equals its class's default.
+_FIVE_BY_DEFAULT = re.compile(
+    r"(nvflare\..*\.)?((PT)?FedAvg\w*|FedOpt|Scaffold|ScatterAndGather\w*|Cyclic|CyclicController)"
+)
+
+
+@dataclass(frozen=True)
+class JobConfig:
+    planned_rounds: int | None = None
+    first_round: int = 0
+    tracking_uri: str | None = None
+    experiment: str | None = None
+
+
+def read_config(name: str, data: bytes, variables: Mapping[str, str]) -> JobConfig:
+    """Parse a config. `variables` are the ones NVFlare itself defines, such as `{JOB_ID}`."""
+    config = read_settings(name, data)
+    known = {**{key: value for key, value in config.items() if isinstance(value, str | int)}, **variables}
+
+    def argument(arguments: Mapping[str, Any], key: str) -> str | None:
+        value = arguments.get(key)
+        if not isinstance(value, str | int | float):
+            return None
+        return re.sub(r"\{(\w+)\}", lambda name: str(known.get(name[1], name[0])), str(value)).strip()
+
+    plans, first_round = [], 0
+    for kind, arguments in _components(config.get("workflows")):
+        if "num_rounds" in arguments:
+            plans.append(_whole(argument(arguments, "num_rounds")))
+        elif _FIVE_BY_DEFAULT.fullmatch(kind):
+            plans.append(5)
+        first_round = first_round or _whole(argument(arguments, "start_round")) or 0
+    planned = sum(filter(None, plans)) if plans and None not in plans else None
+
+    for kind, arguments in _components(config.get("components")):
+        if kind.endswith("MLflowReceiver"):
+            options = _mapping(arguments.get("kw_args") or arguments.get("kwargs"))
+            uri, experiment = argument(arguments, "tracking_uri"), argument(options, "experiment_name")
+            return JobConfig(planned, first_round, uri or None, experiment)
+    return JobConfig(planned, first_round)
+
+
+def read_json(name: str, data: bytes) -> Mapping[str, Any]:
+    try:
+        return _mapping(json.loads(data))
+    except (ValueError, RecursionError) as error:
+        raise TrainwatchError(f"{name} is not valid JSON ({error}).") from None
+
+
+def read_settings(name: str, data: bytes) -> Mapping[str, Any]:
+    if name.endswith(".json"):
+        return read_json(name, data)
+    text = data.decode("utf-8-sig", errors="replace")
+    try:
+        if name.endswith(".conf"):
+            from pyhocon import ConfigParser
+
+            # A job's file may not make us open other files or addresses, or read the environment.
+            text = re.sub(r"\binclude(?=\s+(?:\"|url|file|package|required))", "# include", text)
+            return _mapping(ConfigParser.parse(text, resolve=False))
+        import yaml
+
+        return _mapping(yaml.safe_load(text))
+    except Exception as error:  # noqa: BLE001  pyhocon's errors have no common base
+        raise TrainwatchError(f"{name} cannot be parsed ({error}).") from None
+
+
+def _components(listed: object) -> list[tuple[str, Mapping[str, Any]]]:
+    entries = map(_mapping, listed if isinstance(listed, list) else [])
+    return [
+        (str(entry.get("path") or entry.get("class_path") or entry.get("name")), _mapping(entry.get("args")))
+        for entry in entries
+    ]
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    # dict.items, because pyhocon's own lookups raise for a missing key.
+    return dict(dict.items(value)) if isinstance(value, dict) else {}
+
+
+def _whole(text: str | None) -> int | None:
+    number = re.fullmatch(r"([0-9]{1,9})(?:\.0*)?", text or "")
+    return int(number[1]) if number else None

@@ -1,0 +1,138 @@
+"""Read NVFlare's record of a job, the same on disk and from its admin API."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+from dateutil.parser import isoparse
+
+from trainwatch_widgets.masking import harmless
+from trainwatch_widgets.model import SERVER, State
+from trainwatch_widgets.sources.base import Report
+from trainwatch_widgets.times import UTC
+
+Meta = Mapping[str, Any]
+
+_STATES = {
+    "SUBMITTED": State.QUEUED,
+    "APPROVED": State.QUEUED,
+    "DISPATCHED": State.PREPARING,
+    "RUNNING": State.RUNNING,
+    "FINISHED:COMPLETED": State.COMPLETED,
+    "FINISHED:ABORTED": State.ABORTED,
+}
+_QUARTER_HOUR = timedelta(minutes=15)
+
+
+def with_copy(report: Report, meta: Meta) -> Report:
+    """Add what a job folder's frozen copy of the record can tell. Its status is never current."""
+    offset = _utc_offset(meta)
+    return replace(
+        report,
+        name=harmless(str(meta.get("name") or meta.get("job_folder_name") or report.name)),
+        submitted=_from_epoch(meta.get("submit_time")) or _time(meta.get("submit_time_iso"), offset),
+        utc_offset=offset,
+        sites=tuple(dict.fromkeys([*report.sites, *named_sites(meta)])),
+    )
+
+
+def with_record(report: Report, meta: Meta) -> Report:
+    """Add what the job store's current record says."""
+    report = with_copy(report, meta)
+    status = harmless(str(meta.get("status") or "")).strip()
+    if not status:
+        return report
+    word = status.upper()
+    state = _STATES.get(word, State.FAILED if word.startswith("FINISHED") else State.UNKNOWN)
+    started, duration = _time(meta.get("start_time"), report.utc_offset), _duration(meta.get("duration"))
+    return replace(
+        report,
+        state=state,
+        reported_state=status,
+        detail=_detail(meta) if state in (State.QUEUED, State.FAILED) else None,
+        started=started,
+        ended=started + duration if state.final and started and duration else None,
+    )
+
+
+def named_sites(meta: Meta) -> list[str]:
+    """The clients that the job was deployed to, or failing that the ones it asks for by name."""
+    deployed = [entry.partition(":")[0] for entry in _texts(meta.get("job_deploy_detail"))]
+    joined = [
+        str(client.get("name")) for client in _items(meta.get("job_clients")) if isinstance(client, dict)
+    ]
+    asked = _targets(meta) + _texts(meta.get("mandatory_clients"))
+    names = (harmless(name).strip() for name in deployed or joined or asked)
+    return [name for name in names if name and name.upper() != "@ALL" and name != SERVER]
+
+
+def takes_any_site(meta: Meta) -> bool:
+    """Whether the job has yet to be given its sites, and will take whichever are connected."""
+    targets = _targets(meta)
+    return not meta.get("job_deploy_detail") and (not targets or "@ALL" in map(str.upper, targets))
+
+
+def _targets(meta: Meta) -> list[str]:
+    apps = meta.get("deploy_map")
+    targets = apps.values() if isinstance(apps, dict) else []
+    return [site for to in targets for site in _texts(to.get("targets") if isinstance(to, dict) else to)]
+
+
+def _detail(meta: Meta) -> str | None:
+    refused = [entry for entry in _texts(meta.get("job_deploy_detail")) if not entry.endswith("OK")]
+    tries = [entry.partition(": ")[2] for entry in _texts(meta.get("schedule_history"))]
+    # When the scheduler gives up, its last entry says only that. The reason is the one before.
+    reasons = [entry for entry in tries if not entry.startswith("exceeded max schedule count")]
+    detail = "; ".join(refused) or (reasons[-1] if reasons and reasons[-1] != "scheduled" else "")
+    return harmless(detail) or None
+
+
+def _utc_offset(meta: Meta) -> timedelta | None:
+    """The server writes some moments twice, as an epoch and by its wall clock."""
+    history, scheduled = _texts(meta.get("schedule_history")), _from_epoch(meta.get("last_schedule_time"))
+    wall = _time(history[-1][:19], timedelta(0)) if history else None
+    if wall and scheduled and abs(wall - scheduled) < timedelta(hours=15):
+        return round((wall - scheduled) / _QUARTER_HOUR) * _QUARTER_HOUR
+    try:
+        return isoparse(str(meta.get("submit_time_iso"))).utcoffset()
+    except ValueError:
+        return None
+
+
+def _time(value: object, offset: timedelta | None) -> datetime | None:
+    """Older servers write their wall clock here too."""
+    try:
+        time = isoparse(str(value).strip())
+        if time.tzinfo is None and offset is not None:
+            time = time.replace(tzinfo=timezone(offset))
+        return time.astimezone(UTC) if 1970 < time.year < 2200 else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _from_epoch(value: Any) -> datetime | None:
+    try:
+        seconds = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return datetime.fromtimestamp(seconds, UTC) if math.isfinite(seconds) and 0 < seconds < 2**32 else None
+
+
+def _duration(value: object) -> timedelta | None:
+    """Read what `str(timedelta)` wrote."""
+    parts = re.fullmatch(r"(?:(\d{1,4}) days?, )?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)", str(value).strip())
+    if not parts:
+        return None
+    days, hours, minutes, seconds = (float(part or 0) for part in parts.groups())
+    return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _texts(value: object) -> list[str]:
+    return [item for item in _items(value) if isinstance(item, str)]

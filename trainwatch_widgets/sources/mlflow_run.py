@@ -1,0 +1,57 @@
+"""A run that is known only to MLflow: it has curves and no logs."""
+
+from typing import Any
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.masking import harmless
+from trainwatch_widgets.metrics.base import Reader, RunQuery, Tracking
+from trainwatch_widgets.metrics.connect import connect
+from trainwatch_widgets.model import Gap, State
+from trainwatch_widgets.sources.base import Chunk, Log, Report
+from trainwatch_widgets.times import from_millis
+
+_STATES = {
+    "SCHEDULED": State.QUEUED,
+    "RUNNING": State.RUNNING,
+    "FINISHED": State.COMPLETED,
+    "FAILED": State.FAILED,
+    "KILLED": State.ABORTED,
+}
+_NO_LOGS = Gap(None, "logs", "MLflow holds none. Pass source=Folder(...) to see them.")
+
+
+class MlflowRun:
+    """`run_id` is an MLflow run's id, or the NVFlare job id that its runs are tagged with."""
+
+    def __init__(self, run_id: str, tracking: Tracking) -> None:
+        self._run_id, self._tracking = run_id, tracking
+        self._reader: Reader | None = None
+
+    def report(self) -> Report:
+        reader = self._reader = self._reader or connect(self._tracking)
+        runs = reader.runs(RunQuery(run_id=self._run_id)) or reader.runs(RunQuery(job_id=self._run_id))
+        if not runs:
+            raise TrainwatchError(f"{self._tracking.uri} has no such run.")
+        run = runs[0]
+        return Report(
+            self._run_id,
+            harmless(run.name) if run.name and run.run_id == self._run_id else self._run_id,
+            "MLflow",
+            # NVFlare's receiver says FINISHED for a job that failed and RUNNING for one that died.
+            state=State.UNKNOWN if run.job_id else _STATES.get(run.status, State.UNKNOWN),
+            reported_state=harmless(run.status),
+            started=from_millis(run.start),
+            ended=from_millis(run.end) if run.end else None,
+            tracking=self._tracking,
+            gaps=(_NO_LOGS,),
+        )
+
+    def read(self, log: Log, cursor: Any, limit: int) -> Chunk:
+        raise TrainwatchError(_NO_LOGS.why)
+
+    def peek(self, log: Log, limit: int) -> bytes:
+        raise TrainwatchError(_NO_LOGS.why)
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()

@@ -1,0 +1,72 @@
+"""Times and durations as users type them, and the epoch milliseconds that the stores hold."""
+
+import re
+from datetime import datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from dateutil.parser import isoparse
+
+from trainwatch_widgets.errors import BadOptionError
+
+UTC = timezone.utc
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AMOUNT = (
+    r"(\d{1,5}(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)\s*"
+)
+
+
+def to_millis(time: datetime) -> int:
+    return (time - EPOCH) // MILLISECOND
+
+
+def from_millis(millis: int) -> datetime:
+    return EPOCH + millis * MILLISECOND
+
+
+def parse_time(value: str | datetime) -> datetime:
+    """Read an ISO 8601 time. One that names no zone is UTC, like every time trainwatch returns."""
+    if isinstance(value, datetime):
+        time = value
+    else:
+        try:
+            time = isoparse(value.strip().upper())
+        except (ValueError, AttributeError):
+            raise BadOptionError(f"{value!r} is not a time. Write it like 2026-03-01T09:30:00Z.") from None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def parse_since(value: str | datetime | timedelta) -> datetime | timedelta:
+    """Read either a span back from now, such as "1h30m", or a time."""
+    if isinstance(value, timedelta):
+        return value
+    if isinstance(value, str) and re.fullmatch(f"(?:{_AMOUNT})+", text := value.strip().lower()):
+        amounts = re.findall(_AMOUNT, text)
+        return timedelta(seconds=sum(float(number) * _SECONDS_IN[unit[0]] for number, unit in amounts))
+    # ISO 8601 would take "3600" for a year.
+    if isinstance(value, datetime) or (isinstance(value, str) and not re.fullmatch(r"\s*\d{1,4}\s*", value)):
+        try:
+            return parse_time(value)
+        except BadOptionError:
+            pass
+    raise BadOptionError(
+        f"since={value!r} is neither a duration such as '5m' or '1h30m' "
+        "nor a time such as '2026-03-01T09:30:00Z'."
+    )
+
+
+def parse_zone(value: str | tzinfo | None) -> tzinfo | None:
+    """Read a zone name or an offset such as "+09:00". None stands for this machine's zone."""
+    if value is None or isinstance(value, tzinfo):
+        return value
+    try:
+        if offset := re.fullmatch(r"(?i)(?:UTC|GMT)?\s*([+-])(\d\d?)(?::?(\d\d))?", value.strip()):
+            span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+            return timezone(-span if offset[1] == "-" else span)
+        return UTC if value.strip().upper() in {"UTC", "GMT", "Z"} else ZoneInfo(value.strip())
+    except (ZoneInfoNotFoundError, ValueError, OSError, AttributeError):
+        raise BadOptionError(
+            f"timezone={value!r} is not a zone. Give a name such as 'Europe/Berlin', or '+09:00'."
+        ) from None

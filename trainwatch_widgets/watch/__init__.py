@@ -1,0 +1,1 @@
+"""The machinery behind `Job`: find the run, gather from its sources, and keep doing so."""

@@ -1,0 +1,101 @@
+"""Turn the chunks of one log, which end anywhere, into whole numbered lines."""
+
+import codecs
+import time
+from typing import Any
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.logs.parse import MAX_LINE_BYTES, Carry, Piece
+from trainwatch_widgets.logs.store import LogStore
+from trainwatch_widgets.model import SERVER
+from trainwatch_widgets.sources.base import Chunk, Log, Start
+from trainwatch_widgets.times import to_millis
+
+_WRITE_MILLIS = 2_000  # a line that has been half written for longer than this is shown as it is
+_LINE_ROOM = MAX_LINE_BYTES + 4096  # enough to know that it is too long, and to mask across the cut
+
+
+class StartedOverError(Exception):
+    """What was read of the run no longer holds, so all of it must be read again."""
+
+
+class Follower:
+    def __init__(self, log: Log, store: LogStore) -> None:
+        self.log, self.number = log, store.new_log(log.site, shared=log.shared)
+        self.cursor: Any = None
+        self.carry = Carry()
+        self.remaining = 0
+        self._store = store
+        self._files: list[int] = []  # those still on disk, oldest first
+        self._next_line, self._written = 1, 0
+        self._rest = b""
+        self._rest_shown = self._caught_up = self._seen_growing = False
+
+    def take(self, chunk: Chunk) -> Piece | None:
+        """Return the lines that a chunk completes."""
+        if chunk.start is Start.REPLACED or (chunk.start is Start.TRUNCATED and self._marks_the_run()):
+            raise StartedOverError
+        if chunk.start is not Start.CONTINUES:
+            if chunk.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                raise TrainwatchError(f"{chunk.files[-1]} is saved as UTF-16. Save it as UTF-8.")
+            if self._rest:
+                # The file before ended without a line break. The cursor stays, so this chunk comes again.
+                self.remaining = len(chunk.data) + chunk.remaining
+                return self._lines(b"\n")
+            self._open_file(truncated=chunk.start is Start.TRUNCATED)
+        self.cursor, self.remaining = chunk.cursor, chunk.remaining
+        self._rename(chunk.files)
+        self._seen_growing |= self._caught_up and bool(chunk.data)
+        self._caught_up |= not chunk.remaining
+        if not chunk.data:
+            return None
+        self._written = to_millis(chunk.modified) if chunk.modified else _now()
+        return self._lines(chunk.data)
+
+    def unfinished(self, *, run_is_live: bool) -> Piece | None:
+        """Return a last line that lacks its line break, once, unless it is evidently being written."""
+        being_written = (run_is_live or self._seen_growing) and abs(_now() - self._written) < _WRITE_MILLIS
+        if not self._rest or self._rest_shown or self.remaining or being_written:
+            return None
+        self._rest_shown = True
+        # Without the start of a character whose end is still to come.
+        text = codecs.getincrementaldecoder("utf-8")(errors="replace").decode(self._rest)
+        return self._piece(text.encode())
+
+    def _marks_the_run(self) -> bool:
+        """NVFlare never empties the server's log of a job, so if it starts over, the run has."""
+        return self.log.site == SERVER and not self.log.shared
+
+    def _open_file(self, *, truncated: bool) -> None:
+        if truncated and self._files:
+            self._retire(self._files.pop(), "overwritten")
+        self._files.append(self._store.new_file())
+        self._next_line = 1
+
+    def _rename(self, names: tuple[str, ...]) -> None:
+        while names and len(self._files) > len(names):
+            self._retire(self._files.pop(0), "deleted")
+        self._store.files.update(zip(reversed(self._files), reversed(names), strict=False))
+
+    def _retire(self, file: int, how: str) -> None:
+        self._store.files[file] += f" ({how})"
+
+    def _lines(self, data: bytes) -> Piece | None:
+        self._store.withdraw(self.number)
+        self._rest_shown = False
+        whole, newline, rest = (self._rest + data).rpartition(b"\n")
+        if len(rest) > _LINE_ROOM and b"\r" in rest:  # a progress bar: only its last state counts
+            rest = rest.partition(b"\r")[0] + b"\r" + rest[rest.rfind(b"\r", 0, -1) + 1 :]
+        self._rest = rest[:_LINE_ROOM]
+        if not newline:
+            return None
+        piece = self._piece(whole)
+        self._next_line += whole.count(b"\n") + 1
+        return piece
+
+    def _piece(self, data: bytes) -> Piece:
+        return Piece(self.number, self._files[-1], self._next_line, data, self.carry, self._written)
+
+
+def _now() -> int:
+    return int(time.time() * 1000)

@@ -1,0 +1,27 @@
+"""Remember since when each thing has been unreadable."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.masking import harmless
+from trainwatch_widgets.model import Gap
+
+
+class GapHistory:
+    def __init__(self) -> None:
+        self._since: dict[tuple[str | None, str], datetime] = {}
+
+    def dated(self, gaps: Iterable[Gap], now: datetime) -> tuple[Gap, ...]:
+        """Date the gaps there are now, and forget those that have closed."""
+        current = {(gap.site, gap.what): gap for gap in gaps}
+        self._since = {key: self._since.get(key, now) for key in current}
+        return tuple(replace(gap, since=self._since[key]) for key, gap in current.items())
+
+
+def explain(error: Exception) -> str:
+    """Word an error for a user, with no secret in it."""
+    if isinstance(error, OSError) and error.strerror:
+        return harmless(f"{error.strerror}: {error.filename}" if error.filename else error.strerror)
+    return harmless(str(error) if isinstance(error, TrainwatchError) else f"{type(error).__name__}: {error}")

@@ -1,0 +1,226 @@
+"""Keep one run's data current, on demand and from a background thread, and tell those who follow it."""
+
+import atexit
+import logging
+import threading
+import time
+import weakref
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import Protocol
+
+from trainwatch_widgets.metrics.series import Curves
+from trainwatch_widgets.model import Status
+from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.watch.curves import CurveReader
+from trainwatch_widgets.watch.reading import Reading, RunReader
+
+logger = logging.getLogger("trainwatch_widgets")
+logger.addHandler(logging.NullHandler())  # or Python would print our warnings into whichever cell is running
+
+LINGER_SECONDS = 8.0  # processes go on logging for about this long after the run's end
+_LONGEST_BACKOFF = 30.0
+_PROGRESS_SECONDS = 0.5  # between two updates while a long log is read
+_watches: "weakref.WeakSet[Watch]" = weakref.WeakSet()
+
+
+class Listener(Protocol):
+    """Both methods are called from background threads."""
+
+    def wants_updates(self) -> bool: ...
+
+    def update(self) -> None: ...
+
+
+class Watch:
+    """One poller serves all listeners. It runs while one of them wants it and the run is not over.
+
+    Metrics are read on a thread of their own, so that a hung MLflow server holds up nothing else.
+    """
+
+    def __init__(
+        self, logs: RunReader, metrics: CurveReader, interval: float, now: Callable[[], datetime]
+    ) -> None:
+        self.interval, self.now = interval, now
+        self.polled_at: float | None = None
+        self.finished = self.closed = self.metrics_read = False
+        self.chosen_metrics = frozenset[str]()
+        self._logs, self._metrics = logs, metrics
+        self._logs_lock, self._metrics_lock, self._lock = (
+            threading.Lock(),
+            threading.Lock(),
+            threading.RLock(),
+        )
+        self._listeners: list[Listener] = []
+        self._poller: threading.Thread | None = None
+        self._metrics_thread: threading.Thread | None = None
+        self._wake = threading.Event()
+        self._metrics_failures, self._metrics_due = 0, 0.0
+        _watches.add(self)
+
+    @property
+    def reading(self) -> Reading:
+        return self._logs.reading
+
+    @property
+    def curves(self) -> Curves:
+        return self._metrics.curves
+
+    def status(self) -> Status:
+        """The status as last read, with no I/O."""
+        status = self.reading.status(self.now())
+        return replace(status, gaps=status.gaps + self.curves.gaps)
+
+    def read_logs(self) -> Reading:
+        """Read the run to its present end."""
+        told = time.monotonic() - _PROGRESS_SECONDS
+        while not self.closed:
+            with self._logs_lock:
+                more = self._logs.step(self.now())
+            if not more or (threading.current_thread() is self._poller and not self._wanted()):
+                break
+            if self.reading.backlog and time.monotonic() - told >= _PROGRESS_SECONDS:
+                self.polled_at, told = time.time(), time.monotonic()
+                self.notify()
+        if not self.reading.error:
+            self.polled_at = time.time()
+        if self.finished and not self.reading.state.final:  # it is being run again
+            self.start()
+        return self.reading
+
+    def read_metrics(self, *, thorough: bool = True) -> Curves:
+        with self._metrics_lock:
+            if not self.closed and not self.reading.backlog:
+                self._metrics.read(self.reading, self.now(), self.chosen_metrics, thorough=thorough)
+                self.metrics_read = True
+                self._metrics_failures = self._metrics_failures + 1 if self._metrics.worth_retrying else 0
+                wait = self._backoff(self._metrics_failures) if self._metrics_failures else 0
+                self._metrics_due = time.monotonic() + wait
+        return self.curves
+
+    def read_metrics_aside(self, *, thorough: bool = False) -> threading.Thread:
+        """Start reading metrics in the background, unless that is under way."""
+
+        def read() -> None:
+            self._guarded(lambda: self.read_metrics(thorough=thorough))
+            self.notify()
+
+        with self._lock:
+            if not (self._metrics_thread and self._metrics_thread.is_alive()):
+                self._metrics_thread = threading.Thread(target=read, name="trainwatch-metrics", daemon=True)
+                self._metrics_thread.start()
+            return self._metrics_thread
+
+    def listen(self, listener: Listener) -> None:
+        with self._lock:
+            if listener not in self._listeners:
+                self._listeners.append(listener)
+        self.start()
+
+    def forget(self, listener: Listener) -> None:
+        with self._lock:
+            self._listeners = [other for other in self._listeners if other is not listener]
+        self.reconsider()
+
+    def start(self) -> None:
+        """Make sure that the poller runs. For a finished run that means one more look."""
+        with self._lock:
+            if self._poller is None and self._wanted():
+                self.finished = False
+                self._poller = threading.Thread(target=self._poll, name="trainwatch-poller", daemon=True)
+                self._poller.start()
+
+    def reconsider(self) -> None:
+        """Let the poller stop now, not after its pause, if nobody wants it any more."""
+        if not self._wanted():
+            self._wake.set()
+
+    def notify(self) -> None:
+        for listener in list(self._listeners):
+            self._guarded(listener.update)
+
+    def release_memory(self) -> None:
+        """Drop what was read, if nobody is following. The next call reads it again."""
+
+        def release() -> None:
+            with self._logs_lock, self._metrics_lock:
+                if not self._wanted():
+                    self._logs.start_over()
+                    self._metrics.start_over()
+
+        threading.Thread(target=release, name="trainwatch-release", daemon=True).start()
+
+    def close(self) -> None:
+        self.closed = True
+        self._wake.set()
+        deadline = time.monotonic() + 1  # a thread that is stuck in I/O ends when that returns
+        for thread in (self._poller, self._metrics_thread):
+            if thread and thread is not threading.current_thread():
+                thread.join(max(0, deadline - time.monotonic()))
+        if self._metrics_lock.acquire(blocking=False):
+            self._metrics.close()
+            self._metrics_lock.release()
+        self._logs.close()
+        self.notify()
+
+    def _wanted(self) -> bool:
+        return not self.closed and any(listener.wants_updates() for listener in list(self._listeners))
+
+    def _poll(self) -> None:
+        failures, changed_at, seen_alive = 0, time.monotonic(), False
+        while self._goes_on():
+            began, before = time.monotonic(), self.reading.lines.next_id
+            self._guarded(self.read_logs)
+            reading = self.reading
+            if reading.lines.next_id != before:
+                changed_at = began
+            seen_alive = seen_alive or not reading.state.final
+            over = (
+                reading.state.final
+                and not reading.backlog
+                and (began - changed_at >= LINGER_SECONDS or (not seen_alive and self._long_over()))
+            )
+            self.notify()
+            if time.monotonic() >= self._metrics_due:
+                if over:
+                    self._guarded(self.read_metrics)
+                    # A store that is down is worth waiting for, as the last points are not in yet.
+                    self.finished = not self._metrics.worth_retrying
+                else:
+                    self.read_metrics_aside()
+            failures = failures + 1 if reading.error and not reading.waiting else 0
+            if not self.finished:
+                self._wake.wait(max(self._backoff(failures) - (time.monotonic() - began), self.interval / 4))
+                self._wake.clear()
+        self.notify()
+
+    def _goes_on(self) -> bool:
+        with self._lock:
+            if self.finished or not self._wanted():
+                self._poller = None
+            return self._poller is not None
+
+    def _long_over(self) -> bool:
+        return to_millis(self.now()) - (self.reading.lines.last_time or 0) > LINGER_SECONDS * 1000
+
+    def _backoff(self, failures: int) -> float:
+        return float(min(self.interval * 2 ** min(failures, 16), max(self.interval, _LONGEST_BACKOFF)))
+
+    def _guarded(self, action: Callable[[], object]) -> None:
+        """A background error would be printed into an unrelated cell. Show it in the panel instead."""
+        try:
+            action()
+        except Exception as error:
+            logger.exception("trainwatch failed in the background")
+            with self._logs_lock:
+                self._logs.fail(error, self.now())
+
+
+@atexit.register
+def _close_all() -> None:
+    """A daemon thread that is inside polars when Python shuts down can abort the process."""
+    for watch in list(_watches):
+        watch.closed = True
+    for watch in list(_watches):
+        watch.close()

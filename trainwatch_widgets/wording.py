@@ -1,0 +1,29 @@
+"""Numbers as people say them. `js/src/wording.ts` does the same in the browser."""
+
+from collections.abc import Sequence
+
+
+def duration(seconds: float) -> str:
+    """Give the two largest units: "41 s", "4 m 12 s", "9 h"."""
+    whole = int(seconds)
+    days, hours, minutes = whole // 86400, whole // 3600 % 24, whole // 60 % 60
+    parts = [(days, "d"), (hours, "h"), (minutes, "m"), (whole % 60, "s")]
+    first = next((index for index, (amount, _) in enumerate(parts) if amount), len(parts))
+    return " ".join(f"{amount} {unit}" for amount, unit in parts[first : first + 2] if amount) or "0 s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: float) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if byte_count >= scale:
+            return f"{byte_count / scale:.1f}".removesuffix(".0") + f" {unit}"
+    return count(int(byte_count), "byte")
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """Join names into "a, b and c", counting those past `most`."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
