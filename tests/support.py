@@ -1,6 +1,8 @@
 """Small helpers that many tests share."""
 
+import json
 import os
+import re
 import socket
 import threading
 import time
@@ -79,3 +81,17 @@ def wait_for_port(port):
 
 def skip_outside_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+# The kernel's filter and the browser's must both pass these. A case with no lines must be refused.
+FILTER_TABLE = json.loads((Path(__file__).parent / "filter_cases.json").read_text(encoding="utf-8"))
+
+
+def write_filter_logs(folder):
+    for site, lines in FILTER_TABLE["logs"].items():
+        append(folder / site / "log.txt", "\n".join(lines) + "\n")
+    return folder
+
+
+def line_numbers(texts):
+    return [int(re.search(r"#(\d+)", text)[1]) for text in texts]

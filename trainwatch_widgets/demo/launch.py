@@ -24,7 +24,7 @@ class Simulation:
     """
 
     def __init__(
-        self, folder: str | os.PathLike[str] = "demo-run", *, rounds: int = 20, pause: float = 0.5
+        self, folder: str | os.PathLike[str] = "demo-run", *, rounds: int = 20, pause: float = 0.4
     ) -> None:
         _require("nvflare", "sqlalchemy")
         home = Path(folder).absolute()

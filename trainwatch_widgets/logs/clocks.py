@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
-from functools import lru_cache
 
 import polars as pl
 
@@ -36,7 +35,6 @@ class Clocks:
         return lines["stamp"].zip_with(lines["zoned"], converted)
 
 
-@lru_cache(maxsize=4096)
 def _utc_offset(zone: tzinfo | None, quarter: int) -> int:
     stamp = quarter * QUARTER_HOUR
     wall = from_millis(stamp).replace(tzinfo=zone)

@@ -45,18 +45,17 @@ class Chart:
         self._dots = bqplot.Scatter(scales=scales, default_size=22, enable_hover=False)
         self._crosses = bqplot.Scatter(scales=scales, default_size=34, marker="cross", enable_hover=False)
         self._x_axis = bqplot.Axis(scale=self._x, grid_lines="none", tick_format=",~r")
-        self._y_axis = bqplot.Axis(scale=self._y, orientation="vertical", tick_format=".4~g")
+        self._y_axis = bqplot.Axis(scale=self._y, side="left", tick_format=".4~g")
         self._figure = bqplot.Figure(
             marks=[self._lines, self._dots, self._crosses],
             axes=[self._x_axis, self._y_axis],
             fig_margin=_MARGIN,
             padding_y=0,
+            display_toolbar=False,
             min_aspect_ratio=0.01,
             max_aspect_ratio=100,
             layout={"width": "100%", "height": "100%", "min_width": "0"},
         )
-        if self._figure.has_trait("display_toolbar"):
-            self._figure.display_toolbar = False
         self._view = ChartView(lock, self._zoom_to)
         self.box = ipywidgets.Box([self._figure, self._view])
         self.box.add_class("tw-chart")
@@ -94,8 +93,7 @@ class Chart:
                 scale.min, scale.max = low, high
         self._x_axis.tick_values, self._y_axis.tick_values = drawn.x_ticks(), drawn.y_ticks()
         with self._lines.hold_sync():
-            self._lines.x = _padded([one.x for one in curves])
-            self._lines.y = _padded([one.y for one in curves])
+            self._lines.x, self._lines.y = _grids(drawn)
             self._lines.colors, self._lines.labels = colors or ["gray"], list(drawn.curves)
         _mark(self._dots, [(one.x[one.lone_points()], one.y[one.lone_points()]) for one in curves], colors)
         _mark(self._crosses, [_edge_points(one, drawn) for one in curves], colors)
@@ -119,12 +117,15 @@ class Chart:
         }
 
 
-def _padded(rows: list[Floats]) -> Floats:
-    """bqplot takes lines of one length, and draws nothing for NaN."""
-    grid = np.full((max(1, len(rows)), max([2, *map(len, rows)])), np.nan)
-    for index, row in enumerate(rows):
-        grid[index, : len(row)] = row
-    return grid
+def _grids(drawn: Plot) -> tuple[Floats, Floats]:
+    """bqplot takes lines of one length and draws nothing for NaN, but a line must not end in one."""
+    width = max([2, *(len(one.x) for one in drawn.curves.values())])
+    x, y = np.full((2, max(1, len(drawn.curves)), width), np.nan)
+    x[:, -1], y[:, -1] = drawn.x_range[0], drawn.y_range[0]  # a single point shows nothing
+    for row, one in enumerate(drawn.curves.values()):
+        if length := len(np.trim_zeros(np.isfinite(one.y), "b")):
+            x[row, -length:], y[row, -length:] = one.x[:length], one.y[:length]
+    return x, y
 
 
 def _edge_points(one: Curve, drawn: Plot) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ each rotation, and inodes are both reused after a delete and lost in a copy. No 
 which would run out of descriptors at 500 sites and stop Windows from rotating.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +22,7 @@ class Cursor:
     offset: int = 0
     first_bytes: bytes = b""
     last_bytes: bytes = b""
+    previous: "Cursor | None" = None  # the end of the file before this one
 
     def fits(self, stream: IO[bytes]) -> bool:
         """Whether this is our file. If so, the stream is left at the cursor."""
@@ -36,6 +37,7 @@ class Cursor:
             self.offset + len(data),
             (self.first_bytes + data[:_MARK_BYTES])[:_MARK_BYTES],
             (self.last_bytes + data[-_MARK_BYTES:])[-_MARK_BYTES:],
+            self.previous,
         )
 
 
@@ -69,30 +71,42 @@ def _read(files: list[File], root: Path, cursor: Cursor | None, limit: int) -> C
         labels = tuple(older.label(root) for older in files[: index + 1])
         return Chunk(data, reached, start, labels, remaining, from_millis(file.modified_ns // 10**6))
 
-    def first_chunk_from(index: int, start: Start) -> Chunk | None:
+    def first_chunk_from(index: int, start: Start, previous: Cursor | None = None) -> Chunk | None:
         # An empty file has no content to be known by, so the cursor never enters one.
         for later, file in enumerate(files[index:], index):
             if data := file.read(limit):
-                return chunk(later, Cursor(file), data, start)
+                return chunk(later, Cursor(file, previous=previous), data, start)
         return None
 
     if cursor is None:
         return first_chunk_from(0, Start.NEXT_FILE) or Chunk(b"", None)
 
-    same_inode = [index for index, file in enumerate(files) if file.inode == cursor.file.inode]
-    for index in dict.fromkeys([*reversed(same_inode), *reversed(range(len(files)))]):
+    for index in _likeliest_first(files, cursor):
         with files[index].open() as stream:
             if not cursor.fits(stream):
                 continue
             data = stream.read(limit)
-        following = None if data else first_chunk_from(index + 1, Start.NEXT_FILE)
+        ended = replace(cursor, previous=None)
+        following = None if data else first_chunk_from(index + 1, Start.NEXT_FILE, ended)
         return following or chunk(index, cursor, data, Start.CONTINUES)
 
     if not files or not files[-1].size:
         return Chunk(b"", cursor)  # gone or emptied: what comes next will tell which
-    if same_inode and files[same_inode[0]].path == cursor.file.path:
-        return first_chunk_from(same_inode[0], Start.TRUNCATED) or Chunk(b"", cursor)
+    if (files[-1].path, files[-1].inode) == (cursor.file.path, cursor.file.inode):
+        return first_chunk_from(len(files) - 1, Start.TRUNCATED, cursor.previous) or Chunk(b"", cursor)
     return first_chunk_from(0, Start.REPLACED) or Chunk(b"", cursor)
+
+
+def _likeliest_first(files: list[File], cursor: Cursor) -> list[int]:
+    order = list(range(len(files)))
+    if cursor.offset >= _MARK_BYTES:
+        return sorted(reversed(order), key=lambda index: files[index].inode != cursor.file.inode)
+    # The first few bytes of a timestamp fit every file. Ours is the next after the one before it.
+    for index in order if cursor.previous else []:
+        with files[index].open() as stream:
+            if cursor.previous and cursor.previous.fits(stream):
+                return order[index + 1 :]
+    return order
 
 
 def _identities(files: list[File]) -> list[tuple[Path, str | None, int]]:

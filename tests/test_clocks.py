@@ -1,0 +1,85 @@
+import json
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import NOON, RUNS, append, line, server_says, start_simulator, task_id
+from trainwatch_widgets import Job
+
+PROD_OK = RUNS / "2.9.0-prod-ok" / "workspace"
+
+
+def train(workspace, number, *, ahead, download=0.1):
+    """One task, logged by the server and by a site whose clock is `ahead` seconds ahead."""
+    start, task = 1000 * number, f"name=train, id={task_id(number)}"
+    append(workspace / "server" / "log.txt", server_says(f"assigned task to client site-1: {task}", start))
+    append(workspace / "site-1" / "log.txt", line(f"got task assignment: {task}", start + download + ahead))
+    append(workspace / "site-1" / "log.txt", line("finished processing task", start + download + 9 + ahead))
+    result = f"got result from client site-1 for task: {task}"
+    append(workspace / "server" / "log.txt", server_says(result, start + download + 9.1))
+
+
+def test_a_site_nine_hours_ahead_is_lined_up():
+    job = Job(PROD_OK)
+    assert [site.clock_offset for site in job.status().sites[1:]] == [
+        timedelta(0),
+        timedelta(0),
+        timedelta(hours=9),
+    ]
+    logs = job.logs(grep="got task assignment")
+    assert logs.groupby("round").site.apply(sorted).tolist() == [["site-1", "site-2", "site-3"]] * 5
+    assert job.logs().time.max() < pd.Timestamp("2026-12-25 11:36Z")
+
+
+@given(st.integers(-48, 56), st.sampled_from([0.05, 40, 400]))
+def test_any_zone_is_found_exactly_however_slow_the_download(quarters, download):
+    with tempfile.TemporaryDirectory() as folder:
+        train(start_simulator(Path(folder)), 1, ahead=quarters * 900, download=download)
+        assert Job(folder).status().sites[1].clock_offset == timedelta(minutes=15 * quarters)
+
+
+@pytest.mark.parametrize("ahead", [-47, 200, 3 * 3600 + 95])
+def test_a_clock_that_is_simply_wrong(tmp_path, ahead):
+    train(start_simulator(tmp_path), 1, ahead=ahead)
+    job = Job(tmp_path)
+    assert job.status().sites[1].clock_offset.total_seconds() == pytest.approx(ahead, abs=0.2)
+    assert job.logs(tail=4).site.tolist() == ["server", "site-1", "site-1", "server"]
+
+
+def test_lines_read_before_the_clock_was_known_move(tmp_path):
+    append(start_simulator(tmp_path) / "site-1" / "log.txt", line("early", 5 - 8 * 3600))
+    job = Job(tmp_path)
+    assert job.logs().message[0] == "early"
+    train(tmp_path, 1, ahead=-8 * 3600)
+    assert job.logs(grep="early").time[0] == NOON + timedelta(seconds=5)
+
+
+def test_the_platforms_own_times_beat_the_option_and_the_machine(machine_zone):
+    expected = Job(PROD_OK).logs().time
+    machine_zone("America/New_York")
+    assert Job(PROD_OK).logs().time.equals(expected)
+    assert Job(PROD_OK, timezone="Asia/Tokyo").logs().time.equals(expected)
+
+
+def test_a_server_that_is_not_on_utc(recorded):
+    root = recorded("2.9.0-prod-stuck-too-few-clients")
+    (meta,) = root.glob("jobs-storage/*/meta")
+    expected = Job(root).logs().time
+    for file in (meta, root / "server" / "log.txt"):
+        file.write_text(file.read_text().replace("2026-12-25 11:4", "2026-12-25 06:4"))
+    assert "06:4" in json.loads(meta.read_text())["schedule_history"][0]
+    assert Job(root).logs().time.equals(expected)
+
+
+@pytest.mark.parametrize(("zone", "hours"), [("Europe/Berlin", 1), ("+05:30", 5.5), ("utc-8", -8), (None, 9)])
+def test_without_platform_times_the_option_then_the_machine_decide(tmp_path, machine_zone, zone, hours):
+    start_simulator(tmp_path)
+    Job(tmp_path).logs()
+    machine_zone("Asia/Tokyo")
+    job = Job(tmp_path, timezone=zone)
+    assert job.logs().time[0] == job.status().started == NOON - timedelta(hours=hours)

@@ -1,0 +1,224 @@
+"""Every kind of folder that `Folder` opens."""
+
+import json
+import shutil
+import zipfile
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support import RUNS, append, line, start_simulator
+from trainwatch_widgets import Folder, Job, TrainwatchError
+
+OK = "9ed6de0f-cd3d-45fe-90e5-02c1842d3da9"
+SITES = ["server", "site-1", "site-2", "site-3"]
+
+
+def summary(job):
+    status = job.status()
+    return status.state, status.rounds.done, status.rounds.planned, [site.name for site in status.sites]
+
+
+def as_provisioned(root, store):
+    """Name the server's kit after its host, and move the job store to where its settings say."""
+    server = (root / "server").rename(root / "fl.example.org")
+    append(server / "startup" / "fed_server.json", "{}")
+    append(root / "admin@example.com" / "startup" / "fed_admin.json", "{}")
+    shutil.move(root / "jobs-storage", store)
+    manager = {"id": "job_manager", "args": {"uri_root": str(store)}}
+    append(server / "local" / "resources.json.default", json.dumps({"components": [manager]}))
+
+
+def test_kits_whose_server_names_its_job_store(recorded, tmp_path):
+    root = recorded("2.9.0-prod-ok")
+    as_provisioned(root, tmp_path / "store")
+    assert summary(Job(root)) == ("completed", 5, 5, SITES)
+
+
+def test_a_job_store_that_has_moved(recorded, tmp_path):
+    root = recorded("2.9.0-prod-ok")
+    shutil.move(root / "jobs-storage", tmp_path / "moved")
+    without = Job(root).status()
+    assert (without.state, without.rounds.done) == ("unknown", None)
+    assert "job_store=" in without.gaps[0].why
+    assert summary(Job(OK, source=Folder(root, job_store=tmp_path / "moved"))) == ("completed", 5, 5, SITES)
+
+
+def test_a_poc_workspace_is_found_from_the_id_alone(recorded, tmp_path, monkeypatch):
+    shutil.move(recorded("2.9.0-prod-ok"), tmp_path / "poc" / "example_project" / "prod_00")
+    monkeypatch.setenv("NVFLARE_POC_WORKSPACE", str(tmp_path / "poc"))
+    assert summary(Job(OK[:8])) == ("completed", 5, 5, SITES)
+
+
+@pytest.mark.parametrize("setting", ['poc { workspace = "%s" }', 'poc_workspace { path = "%s" }'])
+def test_the_poc_workspace_in_nvflares_settings(recorded, tmp_path, monkeypatch, setting):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    append(tmp_path / ".nvflare" / "config.conf", setting % recorded("2.9.0-prod-ok"))
+    assert Job(OK).status().state == "completed"
+
+
+def test_choosing_among_several_jobs(recorded):
+    root = recorded("2.9.0-prod-ok")
+    only_one = Job(root)
+    assert only_one.status().run_id == OK
+    other = "9e000000-0000-4000-8000-000000000000"
+    append(root / "jobs-storage" / other / "meta", json.dumps({"name": "later", "status": "SUBMITTED"}))
+
+    assert only_one.status().run_id == OK
+    assert Job("9ED", source=Folder(root)).status().run_id == OK
+    assert Job(other[:3], source=Folder(root)).status().state == "queued"
+    for run_id, complaint in [
+        (None, "holds 2 jobs"),
+        ("9e", "2 jobs that start with '9e'"),
+        ("ff", "no job 'ff'"),
+    ]:
+        with pytest.raises(TrainwatchError, match=f"{complaint}.*{OK}"):
+            Job(run_id, source=Folder(root)).status()
+
+
+def test_a_parent_log_shows_only_this_jobs_time(recorded):
+    root = recorded("2.9.0-prod-ok")
+    for site, hour in (("server", 11), ("site-3", 20)):
+        log = root / site / "log.txt"
+        earlier = f"2026-12-25 {hour}:20:00,000 - JobRunner - ERROR - an earlier job\n  and its traceback\n"
+        later = f"2026-12-25 {hour}:50:00,000 - JobRunner - INFO - a later job\n"
+        mention = f"2026-12-25 {hour}:55:00,000 - hci - INFO - download {OK}\n"
+        log.write_text(earlier + log.read_text() + later + mention)
+    logs = Job(root).logs()
+    assert not logs.text.str.contains("earlier job|its traceback|later job").any()
+    for file, text in [("server/log.txt", "Try to schedule job"), ("site-3/log.txt", "Starting client app")]:
+        assert logs.text[logs.file == file].str.contains(text).any()
+    assert logs.message.tolist()[-2:] == [f"download {OK}"] * 2
+
+
+def test_a_later_restart_does_not_lose_a_finished_job(recorded):
+    root = recorded("2.9.0-prod-ok")
+    append(root / "server" / "log.txt", "2026-12-25 12:00:00,000 - root - INFO - Server started\n")
+    assert Job(root).status().state == "completed"
+
+
+def test_a_job_that_works_on_after_a_restart_is_not_lost(recorded):
+    root = recorded("2.9.0-prod-server-restarted")
+    job = Job(root)
+    assert (job.status().state, job.status().evidence.line) == ("lost", 40)
+    log = root / "server" / job.status().run_id / "log.txt"
+    append(log, "2026-12-25 11:49:00,000 - FedAvg - INFO - Round 6 started.\n")
+    assert job.status().state == "running"
+
+
+def test_one_sites_kit_alone():
+    assert summary(Job(RUNS / "2.9.0-prod-ok" / "workspace" / "site-2"))[:3] == ("unknown", None, None)
+    assert set(Job(RUNS / "2.9.0-prod-ok" / "workspace" / "site-2").logs().site) == {"site-2"}
+
+
+def test_logs_that_sites_sent_stand_in_for_their_kits(recorded):
+    root = recorded("2.9.0-prod-ok")
+    entry = root / "jobs-storage" / OK
+    shutil.copy(root / "site-1" / OK / "log.txt", entry / "LOG_log.txt_site-1")
+    append(entry / "ERRORLOG_site-1", line("a twin of the whole log"))
+    append(entry / "ERRORLOG_site-2", line("all that site-2 sent"))
+    for site in SITES[1:]:
+        shutil.rmtree(root / site)
+    job = Job(root)
+    assert set(job.logs(site="site-1").file) == {f"jobs-storage/{OK}/LOG_log.txt_site-1"}
+    assert job.logs(site="site-2").message.tolist() == ["all that site-2 sent"]
+    assert [gap.site for gap in job.status().gaps if gap.what == "log"] == ["site-2", "site-3"]
+
+
+def test_a_downloaded_result(tmp_path):
+    entry, download = RUNS / "2.9.0-prod-ok" / "workspace" / "jobs-storage" / OK, tmp_path / "transfer" / OK
+    zipfile.ZipFile(entry / "workspace").extractall(download / "workspace")
+    shutil.copy(entry / "meta", download / "meta.json")
+    for job in (Job(download), Job(download / "workspace"), Job(OK[:6], source=Folder(download.parent))):
+        assert summary(job) == ("completed", 5, 5, SITES)
+        assert job.status().run_id == OK
+        assert len(job.metrics()) == 20
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{site}.log",
+        "{site}_log.txt",
+        "{site}.txt",
+        "{site}/70_driver_log.txt",
+        "logs/{site}/user_logs/std_log.txt",
+        "{n}.out",
+    ],
+)
+def test_a_folder_of_logs(tmp_path, pattern):
+    recorded = RUNS / "2.9.0-sim-client-exception" / "workspace"
+    for n, site in enumerate(SITES):
+        append(tmp_path / pattern.format(site=site, n=n), (recorded / site / "log.txt").read_bytes())
+    append(tmp_path / "README.txt", "These are the logs.")
+    job = Job(tmp_path)
+    assert summary(job) == ("failed", 2, None, SITES)
+    assert job.logs().text.tolist() == Job(recorded).logs().text.tolist()
+
+
+def test_a_log_that_names_its_writer_late_is_not_doubled(tmp_path):
+    append(tmp_path / "out.log", "pip install output\n")
+    job = Job(tmp_path)
+    job.logs()
+    append(tmp_path / "out.log", line("Create the Simulator Server.", logger="SimulatorRunner"))
+    assert job.logs().site.tolist() == ["server", "server"]
+
+
+def test_one_log_file():
+    workspace = RUNS / "2.9.0-sim-client-exception" / "workspace"
+    assert summary(Job(workspace / "server" / "log.txt")) == ("failed", 2, None, SITES)
+    assert summary(Job(workspace / "site-2" / "log.txt")) == ("unknown", None, None, ["site-2"])
+
+
+def test_the_json_twin_is_read_only_where_the_text_is_missing(recorded):
+    workspace = recorded("2.9.0-sim-client-exception")
+    from_text = Job(workspace).logs(site="site-2")
+    assert set(from_text.file) == {"site-2/log.txt"}
+    (workspace / "site-2" / "log.txt").unlink()
+    from_json = Job(workspace).logs(site="site-2")
+    assert set(from_json.file) == {"site-2/log.json"}
+    columns = ["time", "level", "logger", "message"]
+    assert from_json[columns].equals(from_text[columns])
+
+
+def test_a_recipes_run(tmp_path):
+    start_simulator(tmp_path / "fedavg")
+    run = SimpleNamespace(get_job_id=lambda: "fedavg", exec_env=SimpleNamespace(workspace_root=str(tmp_path)))
+    assert Job(run).status().state == "running"
+    assert Job(tmp_path).status().state == "running"
+
+
+def test_a_path_that_is_not_there_yet_is_waited_for(tmp_path):
+    job = Job(str(tmp_path / "later"))
+    assert job.status().state == "unknown"
+    assert "not there yet. Waiting" in job.status().summary
+    assert job.logs().empty
+    assert job.metrics().empty
+    assert not (tmp_path / "later").exists()
+    start_simulator(tmp_path / "later")
+    assert (job.status().state, job.status().gaps) == ("running", ())
+
+
+def test_an_unknown_id_says_where_we_looked(tmp_path, monkeypatch):
+    monkeypatch.setenv("NVFLARE_POC_WORKSPACE", str(tmp_path))
+    with pytest.raises(TrainwatchError, match=r"Looked at the path .*POC workspace.*source=Folder"):
+        Job("abc123").status()
+
+
+def test_more_sites_than_the_limit(tmp_path):
+    start_simulator(tmp_path)
+    for number in range(500):
+        append(tmp_path / f"site-{number}" / "log.txt", line("here"))
+    assert len(Job(tmp_path).logs(grep="here")) == 500
+    append(tmp_path / "one-more" / "log.txt", line("here"))
+    with pytest.raises(TrainwatchError, match="501 sites. The limit is 500"):
+        Job(tmp_path).status()
+
+
+def test_a_record_caught_half_rewritten_keeps_its_last_meaning(recorded):
+    root = recorded("2.9.0-prod-running")
+    job = Job(root)
+    job.status()
+    (root / "jobs-storage" / OK / "meta").write_text('{"name": "ok", "sta')
+    assert job.status().reported_state == "RUNNING"
+    assert "not valid JSON" in job.status().gaps[0].why
