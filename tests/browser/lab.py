@@ -11,9 +11,12 @@ import sys
 import nbformat
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import free_port, wait_for_port
+from tests.support import eventually, free_port, wait_for_port
 
 expect.set_options(timeout=30_000)
+
+COUNT_POLLERS = "print(sum(thread.name == 'trainwatch-poller' for thread in threading.enumerate()))"
+BUSY = "time.sleep(600)"
 
 _CURRENT = "window.jupyterapp.shell.currentWidget"
 _SETTINGS = {
@@ -78,11 +81,11 @@ class Lab:
             server.terminate()
             server.wait(30)
 
-    def write(self, cells, python=sys.executable):
+    def write(self, cells, python=None):
         name = secrets.token_hex(4)
         kernel = self.home / "data" / "kernels" / name
         kernel.mkdir(parents=True)
-        argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        argv = [str(python or sys.executable), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         (kernel / "kernel.json").write_text(
             json.dumps({"argv": argv, "display_name": name, "language": "python"})
         )
@@ -108,6 +111,7 @@ class Notebook:
 
     def start(self, cell):
         self._run(cell, wait=False)
+        self.page.wait_for_function(f"{_CURRENT}.sessionContext.session.kernel.status === 'busy'")
 
     def run(self, cell):
         """Run a cell to its end and return what it printed."""
@@ -144,6 +148,14 @@ class Notebook:
 
     def interrupt(self):
         self.page.evaluate(f"{_CURRENT}.sessionContext.session.kernel.interrupt()")
+
+    def lines(self):
+        """The messages of the log rows that exist at the moment."""
+        return self.find(".tw-text").all_text_contents()
+
+    def until(self, condition):
+        """Like `eventually`, but lets the page's events through while it waits."""
+        return eventually(lambda: self.page.wait_for_timeout(20) or condition(), 60)
 
     def close(self):
         self.page.evaluate(f"{_CURRENT}.sessionContext.shutdown()")

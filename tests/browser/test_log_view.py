@@ -1,0 +1,119 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.lab import BUSY
+from tests.support import FILTER_TABLE, RUNS, append, line, line_numbers, start_simulator, write_filter_logs
+
+TOP_ROW = """list => {
+  const { left, top } = list.getBoundingClientRect();
+  return document.elementFromPoint(left + 30, top + 10).closest(".tw-line")?.querySelector(".tw-text")?.textContent;
+}"""
+
+
+@pytest.fixture
+def long_run(tmp_path):
+    """Three times the lines that the browser holds."""
+    log = start_simulator(tmp_path) / "site-1" / "log.txt"
+    append(log, "".join(line(f"step {n}{' needle' * (n % 1000 == 0)}", 1 + n / 100) for n in range(30_000)))
+    return f"display(LogPanel({str(tmp_path)!r}, interval=0.2))", log
+
+
+def test_the_shared_table_of_filter_cases(notebook, tmp_path):
+    cases = [case for case in FILTER_TABLE["cases"] if case["lines"] is not None]
+    book = notebook(
+        f"job = Job({str(write_filter_logs(tmp_path))!r}, now={FILTER_TABLE['now']!r})\n"
+        f"for options in {[case['filter'] for case in cases]!r}:\n"
+        "    display(LogPanel(job, **options))",
+        BUSY,
+    )
+    expect(book.find(".tw-log")).to_have_count(len(cases))
+    for view, case in zip(book.find(".tw-log").all(), cases, strict=True):
+        expect(view.locator(".tw-text")).to_have_count(len(case["lines"]))
+        assert line_numbers(view.locator(".tw-text").all_text_contents()) == case["lines"], case["name"]
+
+    book.start(1)
+    view = book.find(".tw-log").first
+    view.get_by_role("button", name="Regular expression").click()
+    for case in FILTER_TABLE["cases"]:
+        if case["lines"] is None:
+            view.locator(".tw-grep").fill("")
+            expect(view.locator(".tw-empty")).to_be_hidden()
+            view.locator(".tw-grep").fill(case["filter"]["grep"])
+            expect(view.locator(".tw-empty")).to_contain_text("Not a valid regular expression")
+    view.locator(".tw-grep").fill("")
+    view.get_by_role("button", name="site-2").click()
+    view.get_by_label("Lowest level").select_option(label="Errors")
+    book.until(lambda: line_numbers(view.locator(".tw-text").all_text_contents()) == [4, 5, 6, 7])
+    assert view.locator(".tw-line b").count() == 0
+
+
+def test_a_busy_kernel_gets_the_tail_searched_and_a_free_one_the_whole_log(notebook, long_run):
+    show, log = long_run
+    book = notebook(show, BUSY)
+    expect(book.find(".tw-scope")).to_contain_text("The newest 10,000 of 30,002 lines")
+    assert book.find(".tw-line").count() < 60
+    book.start(1)
+    book.find(".tw-grep").press_sequentially("needle")
+    expect(book.find(".tw-scope")).to_contain_text(
+        "10 of the newest 10,000 of 30,002 lines · the rest is searched when the kernel is free"
+    )
+    book.interrupt()
+    expect(book.find(".tw-scope")).to_contain_text("30 of 30,002 lines · searched the whole log")
+    append(log, line("a new needle", 400))
+    expect(book.find(".tw-scope")).to_contain_text("31 of 30,003 lines")
+    assert book.lines() == [*(f"step {n} needle" for n in range(0, 30_000, 1000)), "a new needle"]
+
+
+def test_scrolling_up_holds_its_place_and_reaches_the_first_line(notebook, long_run):
+    show, log = long_run
+    book = notebook(show)
+    lines, follow = book.find(".tw-lines"), book.page.get_by_role("button", name="Follow")
+    expect(book.find(".tw-text").last).to_have_text("step 29999")
+    lines.hover()
+    book.page.mouse.wheel(0, -2000)
+    expect(follow).to_have_attribute("aria-pressed", "false")
+    expect(book.find(".tw-scope")).to_have_text("30,002 lines · 2 logs merged by time")
+    book.until(lambda: lines.evaluate(TOP_ROW) == "step 29879")
+    append(log, "".join(line(f"later {n}", 400) for n in range(50)))
+    expect(book.find(".tw-scope")).to_contain_text("30,052 lines")
+    assert lines.evaluate(TOP_ROW) == "step 29879"
+
+    lines.press("Home")
+    book.until(lambda: lines.evaluate(TOP_ROW) == "Create the Simulator Server.")
+    follow.click()
+    expect(book.find(".tw-text").last).to_have_text("later 49")
+
+
+def test_a_runaway_regex_is_stopped(notebook, tmp_path):
+    append(tmp_path / "a.log", "a" * 60 + "!\n")
+    book = notebook(f"display(LogPanel({str(tmp_path)!r}, regex=True))")
+    book.find(".tw-grep").fill("(a+)+$")
+    expect(book.find(".tw-log .tw-empty")).to_contain_text("takes too long")
+    book.find(".tw-grep").fill("a!$")
+    expect(book.find(".tw-line mark")).to_have_text("a!")
+
+
+def test_the_verdict_leads_to_its_line(notebook, recorded):
+    workspace = recorded("2.9.0-sim-client-exception")
+    show = f"display(JobPanel({str(workspace)!r}))"
+    book = notebook(show, show)
+    for cell in (0, 1):
+        if cell:  # push the line out of the browser's tail
+            append(workspace / "site-1" / "log.txt", "2026-12-25 11:50:00,000 - T - INFO - more\n" * 12_000)
+            book.run(1)
+        panel = book.find(".tw-panel").nth(cell)
+        panel.locator(".tw-grep").fill("something else")
+        panel.get_by_role("button", name="Show in log").click()
+        expect(panel.locator(".tw-pointed-at")).to_contain_text("Result from site-2 is bad")
+        expect(panel.locator(".tw-pointed-at")).to_be_in_viewport()
+
+
+def test_the_view_explains_clocks_and_emptiness(notebook):
+    book = notebook(
+        f"display(LogPanel({str(RUNS / '2.9.0-prod-ok/workspace')!r}))\n"
+        f"display(LogPanel({str(RUNS / '2.9.0-prod-stuck-too-few-clients/workspace')!r}, site='site-2'))"
+    )
+    expect(book.find(".tw-clocks").first).to_have_text(
+        "site-3's clock is 9 h ahead, lined up with the server's"
+    )
+    expect(book.find(".tw-log .tw-empty").last).to_have_text("site-2 is still queued, no log yet.")
