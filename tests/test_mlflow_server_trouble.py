@@ -113,6 +113,14 @@ def test_credentials_go_only_where_the_user_pointed(
     assert set(server.authorizations) == {None if named_by == "job" else "Bearer secret"}
 
 
+def test_the_users_credentials_file(open_job, workspace, server, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    saved = "[mlflow]\r\nmlflow_tracking_username = me\r\nmlflow_tracking_password = 100%\r\n"
+    append(tmp_path / ".mlflow" / "credentials", saved)
+    open_job(workspace, tracking_uri=server.url).metrics()
+    assert set(server.authorizations) == {"Basic bWU6MTAwJQ=="}
+
+
 def test_a_store_that_only_the_job_names_never_reaches_mlflows_client(open_job, workspace):
     name_in_job(workspace, "postgresql://127.0.0.1:1/mlflow")
     (gap,) = open_job(workspace).status().gaps

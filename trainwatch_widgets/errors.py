@@ -15,3 +15,7 @@ class NoStoreError(TrainwatchError):
 
 class BadOptionError(TrainwatchError, ValueError):
     """An argument cannot be used."""
+
+
+class WaitTimeoutError(TrainwatchError, TimeoutError):
+    """The run was not over in the time allowed."""

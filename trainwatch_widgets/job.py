@@ -9,7 +9,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import TYPE_CHECKING, TypedDict
 
 from trainwatch_widgets import wording
-from trainwatch_widgets.errors import BadOptionError, TrainwatchError
+from trainwatch_widgets.errors import BadOptionError, TrainwatchError, WaitTimeoutError
 from trainwatch_widgets.insight import tables
 from trainwatch_widgets.logs.filter import LineFilter, parse_level, parse_sites, parse_tail
 from trainwatch_widgets.model import State, Status
@@ -159,7 +159,7 @@ class Job:
         try:
             waiter.update()
             if not waiter.over.wait(timeout):
-                raise TimeoutError(f"The run is still {self._watch.reading.state} after {timeout} s.")
+                raise WaitTimeoutError(f"The run is still {self._watch.reading.state} after {timeout} s.")
         finally:
             self._watch.forget(waiter)
         return self.status()
@@ -169,7 +169,7 @@ class Job:
         self._watch.listen(_OnChange(self._watch, callback))
 
     def close(self) -> None:
-        """Stop polling. What was read stays available."""
+        """Stop polling for good, and free connections and temporary files. Calls still work."""
         self._watch.close()
 
     def _read(self) -> Reading:

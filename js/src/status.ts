@@ -95,7 +95,7 @@ class StatusView {
     if (this.askedToPause === (pulse.phase === "paused")) this.askedToPause = null;
     this.showPause();
     this.showAge();
-    this.ifVerdictChanged([state, status.summary, status.evidence, status.gaps], () =>
+    this.ifVerdictChanged([state, status.summary, status.tone, status.evidence, status.gaps], () =>
       this.showVerdict(status),
     );
     const facts = details(status);
@@ -105,15 +105,10 @@ class StatusView {
     this.sites.show(status, pulse.now);
   }
 
-  private showVerdict({ read, state, summary, evidence, gaps }: Status): void {
+  private showVerdict({ read, state, summary, tone, evidence, gaps }: Status): void {
     const options = this.model.get("_options");
-    const alarming = ["failed", "lost"].includes(state)
-      ? "error"
-      : evidence || state === "queued"
-        ? "warning"
-        : "";
-    this.verdict.dataset.tone = alarming;
-    this.verdict.hidden = !options.sites && !alarming && !["unknown", "waiting", "reading"].includes(state);
+    this.verdict.dataset.tone = tone;
+    this.verdict.hidden = !options.sites && !tone && !["unknown", "waiting", "reading"].includes(state);
     const jump = () =>
       this.element.dispatchEvent(new CustomEvent(SHOW_IN_LOG, { detail: evidence, bubbles: true }));
     fill(

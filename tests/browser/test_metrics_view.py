@@ -91,6 +91,6 @@ def test_the_controls(book):
     loss.locator(".tw-plot-area").press("ArrowLeft")
     expect(loss.locator(".tw-tip")).to_contain_text("smoothed")
 
-    book.page.get_by_text("Metrics: 5 of 5").press("Enter")
+    book.find("summary").filter(has_text="Metrics: 5 of 5").press("Enter")
     book.page.get_by_label("single", exact=True).uncheck()
     expect(book.find(".tw-chart-name")).to_have_text(["loss", "diverged", "reaches_zero", "stepless"])

@@ -1,7 +1,9 @@
 """Choose the reader for a tracking URI, and decide whether it may have the user's credentials."""
 
+import configparser
 import os
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import requests
@@ -12,6 +14,9 @@ from trainwatch_widgets.metrics.client import ClientReader
 from trainwatch_widgets.metrics.mlruns import MlrunsReader
 from trainwatch_widgets.metrics.rest import RestReader
 from trainwatch_widgets.metrics.sqlite import SqliteReader
+
+# Only MLflow's client knows how to honour these.
+_CLIENT_ONLY_SETTINGS = ("MLFLOW_TRACKING_AUTH", "MLFLOW_TRACKING_AWS_SIGV4", "MLFLOW_WORKSPACE")
 
 
 def configured_tracking() -> Tracking | None:
@@ -56,16 +61,23 @@ def _anonymous_session(uri: str) -> requests.Session:
 
 
 def _signed_in(uri: str) -> Reader:
-    from mlflow.utils.credentials import get_default_host_creds
+    """Follow MLflow's settings without importing it, which takes seconds and can race with a cell's import."""
+    if any(map(os.environ.get, _CLIENT_ONLY_SETTINGS)):
+        return ClientReader(uri)
+    saved = configparser.ConfigParser(interpolation=None)
+    saved.read(Path.home() / ".mlflow" / "credentials", encoding="utf-8-sig")
 
-    credentials, session = get_default_host_creds(uri), requests.Session()
-    if credentials.auth or credentials.aws_sigv4:
-        return ClientReader(uri)  # only MLflow knows how to run its sign-in plugins
-    if credentials.username and credentials.password:
-        session.auth = (credentials.username, credentials.password)
-    elif credentials.token:
+    def setting(name: str) -> str:
+        variable = f"MLFLOW_TRACKING_{name}"
+        return os.environ.get(variable) or saved.get("mlflow", variable, fallback="")
+
+    session = requests.Session()
+    if setting("USERNAME") and setting("PASSWORD"):
+        session.auth = (setting("USERNAME"), setting("PASSWORD"))
+    elif setting("TOKEN"):
         session = _anonymous_session(uri)
-        session.headers["Authorization"] = f"Bearer {credentials.token}"
-    session.verify, session.cert = credentials.verify, credentials.client_cert_path
+        session.headers["Authorization"] = f"Bearer {setting('TOKEN')}"
+    session.verify = setting("SERVER_CERT_PATH") or setting("INSECURE_TLS").lower() not in ("true", "1")
+    session.cert = setting("CLIENT_CERT_PATH") or None
     hint = "Set MLFLOW_TRACKING_TOKEN, or MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
     return RestReader(uri, session, sign_in_hint=hint)

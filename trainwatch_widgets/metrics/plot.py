@@ -40,6 +40,10 @@ class Plot:
     def x_ticks(self) -> list[float]:
         return ticks(*self.x_range, 5, whole=self.axis != "time")
 
+    def y_format(self) -> str:
+        """A d3 format in which neighbouring ticks differ and still fit the margin."""
+        return ".4~s" if 1e5 <= max(map(abs, self.y_range)) < 1e15 else ".6~g"
+
     def y_ticks(self) -> list[float]:
         return ticks(*self.y_range, 5, log=self.log)
 

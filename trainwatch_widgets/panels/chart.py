@@ -45,7 +45,7 @@ class Chart:
         self._dots = bqplot.Scatter(scales=scales, default_size=22, enable_hover=False)
         self._crosses = bqplot.Scatter(scales=scales, default_size=34, marker="cross", enable_hover=False)
         self._x_axis = bqplot.Axis(scale=self._x, grid_lines="none", tick_format=",~r")
-        self._y_axis = bqplot.Axis(scale=self._y, side="left", tick_format=".4~g")
+        self._y_axis = bqplot.Axis(scale=self._y, side="left")
         self._figure = bqplot.Figure(
             marks=[self._lines, self._dots, self._crosses],
             axes=[self._x_axis, self._y_axis],
@@ -92,6 +92,7 @@ class Chart:
             with scale.hold_sync():
                 scale.min, scale.max = low, high
         self._x_axis.tick_values, self._y_axis.tick_values = drawn.x_ticks(), drawn.y_ticks()
+        self._y_axis.tick_format = drawn.y_format()
         with self._lines.hold_sync():
             self._lines.x, self._lines.y = _grids(drawn)
             self._lines.colors, self._lines.labels = colors or ["gray"], list(drawn.curves)

@@ -62,7 +62,7 @@ class Snapshot:
             f'<div class="{self.css_class} tex2jax_ignore mathjax_ignore">{status._repr_html_()}'
             + (f"<div>{''.join(map(_picture, plots))}</div><div>{legend}</div>" if plots else "")
             + (
-                f'<pre style="margin:8px 0;font-size:12px;white-space:pre-wrap">{escape(tail)}</pre>'
+                f'<pre style="margin:8px 0;font-size:12px;white-space:pre;overflow-x:auto">{escape(tail)}</pre>'
                 if tail
                 else ""
             )
@@ -98,7 +98,7 @@ def _picture(plot: Plot) -> str:
     parts = [f'<text x="{_LEFT}" y="14" font-size="13" font-weight="bold">{title}</text>']
     for tick, y in zip(plot.y_ticks(), up(np.array(plot.y_ticks())), strict=True):
         parts.append(f'<path d="M{_LEFT} {y:.0f}H{_WIDTH - _RIGHT}" stroke="{_INK}" opacity=".25"/>')
-        parts.append(f'<text x="{_LEFT - 6}" y="{y + 4:.0f}" text-anchor="end">{tick:.4g}</text>')
+        parts.append(f'<text x="{_LEFT - 6}" y="{y + 4:.0f}" text-anchor="end">{tick:.6g}</text>')
     for tick, x in zip(plot.x_ticks(), across(np.array(plot.x_ticks())), strict=True):
         parts.append(f'<text x="{x:.0f}" y="{_HEIGHT - 6}" text-anchor="middle">{tick:.6g}</text>')
     for site, curve in plot.curves.items():

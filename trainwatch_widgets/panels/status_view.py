@@ -14,6 +14,7 @@ from trainwatch_widgets.panels.colors import SiteColors
 from trainwatch_widgets.panels.presence import Presence
 from trainwatch_widgets.panels.view import Lock, Message, View, built
 from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.watch.reading import Reading
 from trainwatch_widgets.watch.watch import Watch
 
 _STRIP_CELLS = 40
@@ -55,6 +56,7 @@ class StatusView(View):
                 "reported_state": status.reported_state,
                 "source": status.source,
                 "summary": status.summary,
+                "tone": _tone(status, reading),
                 "evidence": status.evidence and {**vars(status.evidence), "text": status.evidence.text[:500]},
                 "rounds": {**vars(status.rounds), "label": str(status.rounds)},
                 "submitted": _millis(status.submitted),
@@ -99,6 +101,13 @@ class StatusView(View):
     def _on_pause(self, message: Message) -> None:
         self.paused = bool(message["paused"])
         self._on_audience()
+
+
+def _tone(status: Status, reading: Reading) -> str:
+    if status.state in (State.FAILED, State.LOST):
+        return "error"
+    unreadable = reading.error and not reading.waiting
+    return "warning" if status.evidence or reading.report.detail or unreadable else ""
 
 
 def _site(site: Site, color: str, cells: dict[int, list[Any]], course: Course) -> dict[str, Any]:

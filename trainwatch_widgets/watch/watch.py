@@ -75,7 +75,7 @@ class Watch:
     def read_logs(self) -> Reading:
         """Read the run to its present end."""
         told = time.monotonic() - _PROGRESS_SECONDS
-        while not self.closed:
+        while True:
             with self._logs_lock:
                 more = self._logs.step(self.now())
             if not more or (threading.current_thread() is self._poller and not self._wanted()):
@@ -91,7 +91,7 @@ class Watch:
 
     def read_metrics(self, *, thorough: bool = True) -> Curves:
         with self._metrics_lock:
-            if not self.closed and not self.reading.backlog:
+            if not self.reading.backlog:
                 self._metrics.read(self.reading, self.now(), self.chosen_metrics, thorough=thorough)
                 self.metrics_read = True
                 self._metrics_failures = self._metrics_failures + 1 if self._metrics.worth_retrying else 0
@@ -221,6 +221,7 @@ class Watch:
 def _close_all() -> None:
     """A daemon thread that is inside polars when Python shuts down can abort the process."""
     for watch in list(_watches):
-        watch.closed = True
+        # Nobody is told: a kernel that is shutting down garbles what is sent.
+        watch._listeners, watch.closed = [], True
     for watch in list(_watches):
         watch.close()

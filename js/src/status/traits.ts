@@ -20,6 +20,7 @@ export interface Status {
   reported_state: string | null;
   source: string;
   summary: string;
+  tone: "" | "warning" | "error";
   evidence: (Place & { site: string }) | null;
   rounds: { done: number | null; planned: number | null; label: string };
   submitted: number | null;

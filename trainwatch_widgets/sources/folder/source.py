@@ -1,7 +1,9 @@
 """The `Folder` source."""
 
 import os
+import shutil
 import tempfile
+import weakref
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -55,7 +57,7 @@ class FolderRun:
         self._places: dict[Log, tuple[Place, str]] = {}
         self._parsed: dict[str, tuple[File, Any]] = {}
         self._simulator = SimulatorProcess()
-        self._unpacked: tempfile.TemporaryDirectory[str] | None = None
+        self._unpacked: Path | None = None
 
     def report(self) -> Report:
         if self._job_store and not self._job_store.is_dir():
@@ -88,7 +90,7 @@ class FolderRun:
 
     def close(self) -> None:
         if self._unpacked:
-            self._unpacked.cleanup()
+            shutil.rmtree(self._unpacked, ignore_errors=True)
             self._unpacked = None
 
     def _describe(self, layout: Layout) -> Report:
@@ -161,11 +163,12 @@ class FolderRun:
             return job_folder.path if job_folder else None
         members = [name for name in job_folder.names() if name.partition("/")[0] in names]
         if members and not self._unpacked:
-            unpacked = tempfile.TemporaryDirectory(prefix="trainwatch-")
+            unpacked = Path(tempfile.mkdtemp(prefix="trainwatch-"))
+            weakref.finalize(self, shutil.rmtree, unpacked, ignore_errors=True)
             with zipfile.ZipFile(job_folder.path) as archive:
-                archive.extractall(unpacked.name, [name for name in members if "/artifacts/" not in name])
+                archive.extractall(unpacked, [name for name in members if "/artifacts/" not in name])
             self._unpacked = unpacked
-        return Path(self._unpacked.name) if self._unpacked else None
+        return self._unpacked
 
 
 def _missing_logs(report: Report, layout: Layout) -> list[Gap]:
