@@ -61,8 +61,19 @@ def test_the_reason_is_the_try_before_the_scheduler_gave_up():
 @given(
     st.dictionaries(
         st.sampled_from(
-            "name submit_time submit_time_iso start_time duration schedule_history last_schedule_time "
-            "job_deploy_detail job_clients deploy_map mandatory_clients".split()
+            [
+                "name",
+                "submit_time",
+                "submit_time_iso",
+                "start_time",
+                "duration",
+                "schedule_history",
+                "last_schedule_time",
+                "job_deploy_detail",
+                "job_clients",
+                "deploy_map",
+                "mandatory_clients",
+            ]
         ),
         ANY_JSON,
     )

@@ -211,7 +211,7 @@ def test_more_sites_than_the_limit(tmp_path):
         append(tmp_path / f"site-{number}" / "log.txt", line("here"))
     assert len(Job(tmp_path).logs(grep="here")) == 500
     append(tmp_path / "one-more" / "log.txt", line("here"))
-    with pytest.raises(TrainwatchError, match="501 sites. The limit is 500"):
+    with pytest.raises(TrainwatchError, match=r"501 sites\. The limit is 500"):
         Job(tmp_path).status()
 
 

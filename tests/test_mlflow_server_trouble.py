@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support import append, eventually, finish_simulator, free_port, line, pollers, start_simulator
 from tests.mlflow_stores import NOON_MILLIS
+from tests.support import append, eventually, finish_simulator, free_port, line, pollers, start_simulator
 from trainwatch_widgets.watch import watch
 
 RUN = {"run_id": "r", "experiment_id": "1", "run_name": "site-1", "start_time": NOON_MILLIS + 1000}

@@ -16,6 +16,7 @@ START, FINALIZING, END = (
 ABORT = "asked to abort - triggered abort_signal to stop the RUN"
 FATAL = "Aborting current RUN due to FATAL_SYSTEM_ERROR received: no good"
 TASK = f"assigned task to client site-1: name=train, id={task_id(1)}"
+ROUND_0, ROUND_1 = "Round 0 started.", "Round 1 started."
 PERSIST = "End persist model on server."
 
 
@@ -23,22 +24,30 @@ PERSIST = "End persist model on server."
     ("said", "state", "done"),
     [
         pytest.param([], "running", 0, id="no round yet"),
-        pytest.param([START, "Round 0 started.", PERSIST, "Round 0 finished."], "running", 1, id="two signs of one end"),
-        pytest.param([START, "Round 0 started.", "Round 1 started."], "running", 1, id="no persistor"),
-        pytest.param([START, "Round 0 started.", FINALIZING, ABORT, END], "completed", 1, id="the usual last abort"),
-        pytest.param([START, "Round 0 started.", ABORT, FINALIZING, END], "aborted", 0, id="an abort in mid-round"),
-        pytest.param([START, "Round 0 started.", FATAL], "running", 0, id="failing but not over"),
-        pytest.param([START, "Round 0 started.", FATAL, PERSIST, "Round 1 started.", END], "failed", 0, id="a round after the fatal error"),
-        pytest.param([START, "Round 0 started.", FINALIZING, START, ABORT, END], "aborted", 1, id="the second workflow aborted"),
-        pytest.param([START, "Round 0 started.", FINALIZING, START, "Round 0 started.", PERSIST], "running", 2, id="two workflows"),
-        pytest.param([START, "Round 1 started.", "Round 2 started."], "running", 1, id="counting from one"),
+        pytest.param([START, ROUND_0, PERSIST, "Round 0 finished."], "running", 1, id="two signs of one end"),
+        pytest.param([START, ROUND_0, ROUND_1], "running", 1, id="no persistor"),
+        pytest.param([START, ROUND_0, FINALIZING, ABORT, END], "completed", 1, id="the usual last abort"),
+        pytest.param([START, ROUND_0, ABORT, FINALIZING, END], "aborted", 0, id="an abort in mid-round"),
+        pytest.param([START, ROUND_0, FATAL], "running", 0, id="failing but not over"),
+        pytest.param(
+            [START, ROUND_0, FATAL, PERSIST, ROUND_1, END], "failed", 0, id="a round after the fatal error"
+        ),
+        pytest.param(
+            [START, ROUND_0, FINALIZING, START, ABORT, END], "aborted", 1, id="the second workflow aborted"
+        ),
+        pytest.param([START, ROUND_0, FINALIZING, START, ROUND_0, PERSIST], "running", 2, id="two workflows"),
+        pytest.param([START, ROUND_1, "Round 2 started."], "running", 1, id="counting from one"),
         pytest.param(["Round 40 started."], "running", 40, id="the beginning rotated away"),
         pytest.param([START, TASK, FINALIZING, END], "completed", None, id="a workflow without rounds"),
-        pytest.param([START, "Simulator run error: RuntimeError: no"], "failed", 0, id="the simulator crashed"),
-        pytest.param([START, FATAL, END, "Server runner starting ..."], "running", 0, id="a second run in the file"),
+        pytest.param(
+            [START, "Simulator run error: RuntimeError: no"], "failed", 0, id="the simulator crashed"
+        ),
+        pytest.param(
+            [START, FATAL, END, "Server runner starting ..."], "running", 0, id="a second run in the file"
+        ),
         pytest.param([START, f"my script says: {END}"], "running", 0, id="words inside another message"),
     ],
-)  # fmt: skip
+)
 def test_state_and_rounds_done(tmp_path, said, state, done):
     append(start_simulator(tmp_path) / "server" / "log.txt", "".join(map(server_says, said)))
     status = Job(tmp_path).status()
@@ -52,9 +61,7 @@ def test_what_a_site_prints_is_not_the_servers_word(tmp_path):
 
 
 def test_a_running_job_says_whom_it_waits_for_and_how_long_it_has_been_silent(tmp_path):
-    append(
-        start_simulator(tmp_path) / "server" / "log.txt", server_says("Round 0 started.") + server_says(TASK)
-    )
+    append(start_simulator(tmp_path) / "server" / "log.txt", server_says(ROUND_0) + server_says(TASK))
     status = Job(tmp_path, now=NOON.replace(minute=7)).status()
     assert status.summary == "Round 0 is waiting for site-1. Nothing has been logged for 7 m."
     assert status.elapsed.total_seconds() == 420

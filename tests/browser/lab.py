@@ -148,6 +148,9 @@ class Notebook:
 
     def interrupt(self):
         self.page.evaluate(f"{_CURRENT}.sessionContext.session.kernel.interrupt()")
+        # The kernel drops what it is asked to run while it unwinds, so wait until it runs something.
+        ask = f"{_CURRENT}.sessionContext.session.kernel.requestExecute({{code: '0', silent: true}}).done"
+        self.until(lambda: self.page.evaluate(f"async () => (await {ask}).content.status") == "ok")
 
     def lines(self):
         """The messages of the log rows that exist at the moment."""

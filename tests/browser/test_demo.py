@@ -46,7 +46,8 @@ def test_a_real_run_arrives_by_itself_also_while_a_cell_sleeps(notebook):
         "client, metrics = mlflow.MlflowClient('sqlite:///live/mlflow.db'), panel.job.metrics()\n"
         "for run in client.search_runs([e.experiment_id for e in client.search_experiments()]):\n"
         "    ours = metrics[(metrics.site == run.info.run_name[:6]) & (metrics.name == 'val_loss')].value\n"
-        "    assert ours.tolist() == [p.value for p in client.get_metric_history(run.info.run_id, 'val_loss')]\n"
+        "    stored = client.get_metric_history(run.info.run_id, 'val_loss')\n"
+        "    assert ours.tolist() == [point.value for point in stored]\n"
         "    assert len(ours) == 60 and ours.iloc[-1] < 0.8 * ours.iloc[0]\n"
         "print(metrics.site.nunique())",
     )

@@ -130,7 +130,8 @@ def test_a_clean_install_works(notebook, tmp_path, sqlite_store, install):
     sqlite_store.log(sqlite_store.new_run("site-1"), "loss", [(0, 0, 1.0), (1, 1, 0.5)])
     book = notebook(
         "import importlib.util, trainwatch_widgets\n"
-        f"assert trainwatch_widgets.__file__.startswith({folder!r}) and not importlib.util.find_spec('nvflare')\n"
+        f"assert trainwatch_widgets.__file__.startswith({folder!r})\n"
+        "assert not importlib.util.find_spec('nvflare')\n"
         f"display(JobPanel({str(tmp_path / 'run')!r}, tracking_uri={sqlite_store.uri!r}))",
         BUSY,
         python=f"{folder}/{install}/bin/python",

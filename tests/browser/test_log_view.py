@@ -6,7 +6,8 @@ from tests.support import FILTER_TABLE, RUNS, append, line, line_numbers, start_
 
 TOP_ROW = """list => {
   const { left, top } = list.getBoundingClientRect();
-  return document.elementFromPoint(left + 30, top + 10).closest(".tw-line")?.querySelector(".tw-text")?.textContent;
+  const row = document.elementFromPoint(left + 30, top + 10).closest(".tw-line");
+  return row?.querySelector(".tw-text")?.textContent;
 }"""
 
 

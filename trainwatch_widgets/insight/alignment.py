@@ -22,15 +22,15 @@ _SAME_MOMENT = 30_000
 
 _SERVER_EVENTS = Events(
     {
-        "given": r"assigned task to client (\S+): name=.*, id=([\w-]{36})",
-        "returned": r"got result from client (\S+) for task: name=.*, id=([\w-]{36})",
+        "given": r"assigned task to client (\S+): name=.*, id=([0-9a-f-]{36})",
+        "returned": r"got result from client (\S+) for task: name=.*, id=([0-9a-f-]{36})",
         "joined": r"Client: New client ([^\s@]+)@",
         "launched": r"Started run: (\S+) for clients: (\S+)",
     }
 )
 _SITE_EVENTS = Events(
     {
-        "given": r"got task assignment: name=.*, id=([\w-]{36})",
+        "given": r"got task assignment: name=.*, id=([0-9a-f-]{36})",
         "returned": r"finished processing task",
         "joined": r"Successfully registered client:",
         "launched": r"run \((\S+)\): waiting for child",

@@ -22,7 +22,10 @@ class Line(NamedTuple):
 
 
 class Events:
-    """Named patterns, each matched at the start of a line's message."""
+    """Named patterns, each matched at the start of a line's message.
+
+    Keep repeated classes to ASCII: one `\\w{36}` makes the search for all of them 45 times slower.
+    """
 
     def __init__(self, patterns: Mapping[str, str]) -> None:
         self._patterns = {kind: re.compile(pattern) for kind, pattern in patterns.items()}

@@ -18,8 +18,8 @@ from trainwatch_widgets.times import from_millis
 
 _JOB_EVENTS = Events(
     {
-        "assigned": r"assigned task to client (\S+): name=(.*), id=([\w-]{36})",
-        "answered": r"got result from client \S+ for task: name=.*, id=([\w-]{36})",
+        "assigned": r"assigned task to client (\S+): name=(.*), id=([0-9a-f-]{36})",
+        "answered": r"got result from client \S+ for task: name=.*, id=([0-9a-f-]{36})",
         "judged": r"finished processing client result",
         "round_started": r"Round ([0-9]{1,9}) started\.",
         "round_done": r"Round [0-9]+ finished|End persist model",

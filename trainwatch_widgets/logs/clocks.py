@@ -18,10 +18,11 @@ class Clocks:
 
     zone: tzinfo | None = None
     ahead: Mapping[str, int] = field(default_factory=dict)
+    _offsets: dict[int, int] = field(default_factory=dict, init=False, compare=False)
 
     def server_time(self, stamp: int) -> int:
         """Convert one reading of the server's wall clock."""
-        return stamp - _utc_offset(self.zone, stamp // QUARTER_HOUR)
+        return stamp - self._utc_offset(stamp // QUARTER_HOUR)
 
     def times(self, lines: pl.DataFrame, sites: Mapping[int, str]) -> pl.Series:
         """Convert the stamps of parsed lines. `sites` names the site of each log."""
@@ -30,12 +31,13 @@ class Clocks:
         if ahead:
             wall = wall - lines["log"].replace_strict(ahead, default=0, return_dtype=pl.Int64)
         quarters = wall // QUARTER_HOUR
-        offsets = {quarter: _utc_offset(self.zone, quarter) for quarter in quarters.unique()}
+        offsets = {quarter: self._utc_offset(quarter) for quarter in quarters.unique()}
         converted = wall - quarters.replace_strict(offsets, return_dtype=pl.Int64)
         return lines["stamp"].zip_with(lines["zoned"], converted)
 
-
-def _utc_offset(zone: tzinfo | None, quarter: int) -> int:
-    stamp = quarter * QUARTER_HOUR
-    wall = from_millis(stamp).replace(tzinfo=zone)
-    return stamp - to_millis(wall if zone else wall.astimezone())
+    def _utc_offset(self, quarter: int) -> int:
+        if quarter not in self._offsets:
+            stamp = quarter * QUARTER_HOUR
+            wall = from_millis(stamp).replace(tzinfo=self.zone)
+            self._offsets[quarter] = stamp - to_millis(wall if self.zone else wall.astimezone())
+        return self._offsets[quarter]

@@ -61,7 +61,7 @@ def _anonymous_session(uri: str) -> requests.Session:
 
 
 def _signed_in(uri: str) -> Reader:
-    """Follow MLflow's settings without importing it, which takes seconds and can race with a cell's import."""
+    """Follow MLflow's settings without importing it, which is slow and can race with a cell's import."""
     if any(map(os.environ.get, _CLIENT_ONLY_SETTINGS)):
         return ClientReader(uri)
     saved = configparser.ConfigParser(interpolation=None)

@@ -26,6 +26,7 @@ from trainwatch_widgets.times import UTC, from_millis
 _EVERY_SECONDS = 5
 _TAIL_LINES = 25
 _WIDTH, _HEIGHT, _LEFT, _TOP, _RIGHT, _BOTTOM = 330, 190, 46, 26, 12, 22
+_TAIL_STYLE = "margin:8px 0;font-size:12px;white-space:pre;overflow-x:auto"
 _INK = "#808893"  # legible on white and on black, as a picture cannot follow the theme
 _LEVEL_NAMES = {number: name for name, number in LEVELS.items() if number > LEVELS["INFO"]}
 
@@ -61,11 +62,7 @@ class Snapshot:
         html = (
             f'<div class="{self.css_class} tex2jax_ignore mathjax_ignore">{status._repr_html_()}'
             + (f"<div>{''.join(map(_picture, plots))}</div><div>{legend}</div>" if plots else "")
-            + (
-                f'<pre style="margin:8px 0;font-size:12px;white-space:pre;overflow-x:auto">{escape(tail)}</pre>'
-                if tail
-                else ""
-            )
+            + (f'<pre style="{_TAIL_STYLE}">{escape(tail)}</pre>' if tail else "")
             + f'<div style="color:{_INK}">As it stood at {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC. '
             "Run the cell to follow it live.</div></div>"
         )

@@ -100,7 +100,7 @@ def _read(files: list[File], root: Path, cursor: Cursor | None, limit: int) -> C
 def _likeliest_first(files: list[File], cursor: Cursor) -> list[int]:
     order = list(range(len(files)))
     if cursor.offset >= _MARK_BYTES:
-        return sorted(reversed(order), key=lambda index: files[index].inode != cursor.file.inode)
+        return sorted(order, key=lambda index: (files[index].inode != cursor.file.inode, -index))
     # The first few bytes of a timestamp fit every file. Ours is the next after the one before it.
     for index in order if cursor.previous else []:
         with files[index].open() as stream:
