@@ -59,6 +59,9 @@ def test_a_tail_is_right_when_the_newest_lines_were_not_read_last(tmp_path):
         ({"site": "site-9"}, "It has site-1 and site-2"),
         ({"level": "loud"}, "DEBUG, INFO"),
         ({"tail": "ten"}, "whole number"),
+        ({"round": "2"}, "whole number"),
+        ({"grep": ["a", "b"]}, "regex=True"),
+        ({"site": 1}, "It has site-1"),
     ],
 )
 def test_a_bad_filter_says_what_would_do(job, options, advice):

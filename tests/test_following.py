@@ -10,10 +10,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.support import append, finish_simulator, line, server_says, start_simulator
+from tests.support import NOON, append, finish_simulator, line, server_says, start_simulator
 from trainwatch_widgets import Job, TrainwatchError
 from trainwatch_widgets.sources.folder import tail
-from trainwatch_widgets.watch import reading
+from trainwatch_widgets.watch import run_reader
 
 
 @pytest.fixture
@@ -193,7 +193,7 @@ def test_the_zip_that_replaces_the_servers_job_folder(recorded):
 
 
 def test_a_log_larger_than_one_read(workspace, monkeypatch):
-    monkeypatch.setattr(reading, "_BATCH_BYTES", 2**16)
+    monkeypatch.setattr(run_reader, "_BATCH_BYTES", 2**16)
     written = [f"step {number}" for number in range(20_000)]
     append(workspace / "site-1" / "log.txt", "".join(line(text, n / 100) for n, text in enumerate(written)))
     job = Job(workspace)
@@ -241,3 +241,50 @@ def test_an_unreadable_site_leaves_the_others(workspace):
     assert [(gap.site, "UTF-16" in gap.why) for gap in job.status().gaps] == [("site-2", True)]
     with pytest.raises(TrainwatchError, match="UTF-16"):
         job.logs(site="site-2")
+
+
+def test_the_servers_log_truncated_in_mid_run_loses_nothing(workspace):
+    log, job = workspace / "server" / "log.txt", Job(workspace)
+    append(workspace / "site-1" / "log.txt", line("here"))
+    append(log, server_says("Round 0 started.") + server_says("Round 1 started."))
+    before = len(job.logs())
+    log.write_text(server_says("Round 2 started.", 9))
+    assert (len(job.logs()), job.status().rounds.done) == (before + 1, 2)
+
+
+def test_a_finished_run_whose_log_is_emptied_is_no_longer_completed(workspace):
+    finish_simulator(workspace)
+    job = Job(workspace)
+    job.status()
+    (workspace / "server" / "log.txt").write_text("")
+    assert job.status().state == "unknown"
+    assert job.logs().empty
+
+
+def test_backups_named_by_their_date(workspace):
+    log, job = workspace / "site-1" / "log.txt", Job(workspace)
+    for day in (1, 2, 3):
+        append(log, line(f"day {day}", day))
+        job.logs()
+        log.rename(f"{log}-2026030{day}")
+    append(log, line("day 4", 4))
+    assert messages(job) == messages(Job(workspace)) == [f"day {day}" for day in (1, 2, 3, 4)]
+
+
+def test_a_log_replaced_by_another_is_read_afresh_and_says_so(workspace):
+    log, job = workspace / "site-1" / "log.txt", Job(workspace)
+    append(log, line("one") + line("two"))
+    job.logs()
+    append(log.with_name("edited"), line("two"))
+    log.with_name("edited").replace(log)
+    assert messages(job) == ["two"]
+    assert [(gap.site, gap.what) for gap in job.status().gaps] == [("site-1", "earlier log")]
+
+
+def test_an_event_that_stood_half_written_counts_once(tmp_path):
+    log, job = tmp_path / "server.log", Job(tmp_path)
+    append(log, line("Create the Simulator Server.") + server_says("Server runner starting", 9).rstrip())
+    os.utime(log, (0, 1e9))
+    assert job.status().state == "running"
+    append(log, " ...\n")
+    assert job.status().started == NOON

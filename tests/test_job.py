@@ -141,3 +141,11 @@ def test_the_command_exits_0_for_a_failed_run_and_1_for_none(capsys, tmp_path):
     assert "failed, 2 of 4 rounds done" in capsys.readouterr().out
     assert main(["status", str(tmp_path / "typo")]) == 1
     assert capsys.readouterr() == ("", f"trainwatch: {tmp_path / 'typo'} is not there yet.\n")
+
+
+def test_a_callback_may_call_the_job_whichever_thread_saw_the_change(open_job, tmp_path):
+    job, seen = open_job(start_simulator(tmp_path), interval=60), []
+    job.on_change(lambda status: seen.append(job.status().state))
+    eventually(lambda: job._watch.metrics_read)
+    finish_simulator(tmp_path)
+    eventually(lambda: job.status() and seen == ["completed"])

@@ -222,3 +222,54 @@ def test_a_record_caught_half_rewritten_keeps_its_last_meaning(recorded):
     (root / "jobs-storage" / OK / "meta").write_text('{"name": "ok", "sta')
     assert job.status().reported_state == "RUNNING"
     assert "not valid JSON" in job.status().gaps[0].why
+
+
+@pytest.mark.parametrize(
+    ("path", "state", "planned"),
+    [
+        ("2.9.0-prod-ok", "completed", 5),
+        (f"2.9.0-prod-ok/workspace/jobs-storage/{OK}", "completed", 5),
+        (f"2.9.0-prod-ok/workspace/jobs-storage/{OK}/workspace", "completed", 5),
+        (f"2.9.0-prod-ok/workspace/site-1/{OK}", "unknown", None),
+        ("2.9.0-sim-client-exception/workspace/server", "failed", 4),
+        ("2.9.0-sim-client-exception/workspace/server/simulate_job", "failed", 4),
+        ("2.2.6-sim-ok/workspace/simulate_job", "completed", 3),
+    ],
+)
+def test_a_path_a_little_above_or_below_the_run(path, state, planned):
+    status = Job(RUNS / path).status()
+    assert (status.state, status.rounds.planned) == (state, planned)
+
+
+@pytest.mark.parametrize("pattern", ["out/{}.log", "run1/{}/log.txt", "{}/train.log", "{}/logs/stdout.txt"])
+def test_logs_that_do_not_name_their_site(tmp_path, pattern):
+    for site in ("north", "south"):
+        append(tmp_path / pattern.format(site), line(site))
+    logs = Job(tmp_path).logs()
+    assert logs.site.tolist() == logs.message.tolist() == ["north", "south"]
+
+
+def test_an_archive_is_not_read_as_text(tmp_path):
+    path = shutil.copy(RUNS / "2.9.0-prod-ok/workspace/jobs-storage" / OK / "workspace", tmp_path / "run.zip")
+    assert Job(path).logs().empty
+    assert Job(path).status().gaps[0].why == "run.zip is compressed. Unpack it first."
+
+
+def test_a_lone_kit_keeps_its_own_zone_and_ends_its_span(recorded):
+    kit = recorded("2.9.0-prod-ok") / "site-3"
+    append(kit / "log.txt", "2026-12-28 09:00:00,000 - JobExecutor - ERROR - a later job\n")
+    logs = Job(kit, timezone="+09:00").logs()
+    assert set(logs.time.dt.strftime("%d %H")) == {"25 11"}
+    assert logs.text.str.contains("Starting client app").any()
+
+
+def test_a_site_that_trained_and_has_no_log_is_a_gap(recorded):
+    workspace = recorded("2.9.0-sim-client-exception")
+    shutil.rmtree(workspace / "site-3")
+    assert [gap.site for gap in Job(workspace).status().gaps if gap.what == "log"] == ["site-3"]
+
+
+def test_damaged_server_settings_do_not_hide_the_run(recorded):
+    root = recorded("2.9.0-prod-ok")
+    append(root / "server" / "local" / "resources.json", "{")
+    assert Job(root).status().state == "completed"

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from tests.mlflow_stores import NOON_MILLIS
-from tests.support import RUNS, append, finish_simulator, line, start_simulator
+from tests.support import RUNS, append, finish_simulator, line, server_says, start_simulator
 from trainwatch_widgets import Job
 
 OK = "9ed6de0f-cd3d-45fe-90e5-02c1842d3da9"
@@ -173,3 +173,30 @@ def test_a_mistyped_store_creates_nothing(tmp_path, monkeypatch, uri):
     assert job.metrics().empty
     assert "there is no MLflow" in job.status().gaps[0].why
     assert [path.name for path in tmp_path.iterdir()] == ["workspace"]
+
+
+def test_of_two_overlapping_runs_of_one_job_each_gets_its_own(sqlite_store, tmp_path):
+    for name, began in (("a", 0), ("b", 3)):
+        workspace = start_simulator(tmp_path / name, at=began)
+        simulated_run(sqlite_store, "site-1", began + 9, float(began))
+        append(workspace / "server" / "log.txt", server_says("starting workflow sag", began + 9.2))
+    for name, began in (("a", 0), ("b", 3)):
+        assert values(Job(tmp_path / name, tracking_uri=sqlite_store.uri)) == {("site-1", "loss"): began}
+
+
+def test_a_job_without_runs_takes_nobody_elses(sqlite_store, tmp_path, monkeypatch):
+    workspace = simulator_with(["site-1"], tmp_path)
+    simulated_run(sqlite_store, "site-1", 360, 9.0)
+    assert values(Job(workspace, tracking_uri=sqlite_store.uri)) == {}
+    simulated_run(sqlite_store, "site-1", 5, 9.0)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_store.uri)
+    assert values(Job(workspace)) == {}
+
+
+def test_a_store_that_was_asked_for_is_not_silently_replaced_or_moved(sqlite_store, tmp_path, monkeypatch):
+    root = RUNS / "2.9.0-prod-ok" / "workspace"
+    assert Job(root, tracking_uri="sqlite:///typo.db").metrics().empty
+    sqlite_store.log(sqlite_store.new_run("site-1-9ed6de-ok-run", job_id=OK), "loss", [(0, 0, 1.0)])
+    job = Job(root, tracking_uri="sqlite:///store.db")
+    monkeypatch.chdir(root)
+    assert values(job) == {("site-1", "loss"): 1.0}

@@ -21,7 +21,13 @@ class Handler(BaseHTTPRequestHandler):
         server.may_answer.wait()
         points = [{"key": "loss", "timestamp": n, "step": n, "value": 1.0} for n in range(server.points)]
         runs = [{"info": RUN, "data": {"metrics": points[-1:]}}] if "start_time" in asked else []
-        body = json.dumps({"experiments": [{"experiment_id": "1"}], "runs": runs, "metrics": points}).encode()
+        body = json.dumps(
+            {
+                "experiments": [{"experiment_id": "1", "name": "FLARE FL Experiment"}],
+                "runs": runs,
+                "metrics": points,
+            }
+        ).encode()
         self.send_response(server.status)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -77,7 +83,7 @@ def test_a_hung_server_holds_up_nothing_else(open_job, workspace, server):
     job.on_change(lambda status: states.append(status.state))
     eventually(lambda: server.authorizations)
     finish_simulator(workspace)
-    eventually(lambda: states == ["running", "completed"], timeout=5)
+    eventually(lambda: states == ["completed"], timeout=5)
     assert len(server.authorizations) == 1
 
 
@@ -107,8 +113,7 @@ def test_credentials_go_only_where_the_user_pointed(
     append(tmp_path / "netrc", "machine 127.0.0.1 login me password other-secret\n")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url if "setting" in named_by else "http://127.0.0.1:1")
-    if "job" in named_by:
-        name_in_job(workspace, server.url)
+    name_in_job(workspace, server.url if "job" in named_by else None)
     assert len(open_job(workspace, tracking_uri=server.url if named_by == "option" else None).metrics()) == 2
     assert set(server.authorizations) == {None if named_by == "job" else "Bearer secret"}
 

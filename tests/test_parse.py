@@ -91,6 +91,12 @@ def test_each_files_own_order_is_kept_and_untimed_lines_stay_attached(files):
         (f"{{'token': '{TOKEN}'}}", TOKEN),
         ("GET https://a.blob.core.windows.net/c/log.txt?sv=1&sig=AbC%2Bdef%3D&se=2", "AbC%2Bdef"),
         ("https://b.s3.amazonaws.com/k?X-Amz-Signature=0123abcd", "0123abcd"),
+        (f"{{'__token__': '{TOKEN}'}}", TOKEN),
+        ("'token_signature': 'c2lnbmVk'", "c2lnbmVk"),
+        ("sas_token=sig=AbCdEfGhIjKlMnOpQrStUv%3D&sv=1", "AbCdEf"),
+        ("next=https%3A%2F%2Fa%3Fsv%3D1%26sig%3DAbCdEf", "AbCdEf"),
+        ("https://ghp_0123456789abcdefghij@example.org/x", "ghp_0123"),
+        ("MLFLOW_TRACKING_PASSWORD=hunter2", "hunter2"),
         ("Authorization: Bearer abc.def-ghi_jkl", "abc.def-ghi_jkl"),
         ("postgresql://me:p@ss:word@db/mlflow", "ss:word"),
         ("AccountName=a;AccountKey=c2VjcmV0==;", "c2VjcmV0"),
@@ -110,6 +116,8 @@ def test_secrets_are_masked_in_logs_and_in_any_other_text(text, secret):
         "Sent token.  Total clients: 1",
         "tokens=512 sigma=0.1",
         "tcp://host:8002/a@b",
+        "http://host:5000?user=me@example.org",
+        "MAX_TOKENS=1024 sig=0.05",
     ],
 )
 def test_look_alikes_are_not(text):
@@ -138,3 +146,12 @@ def test_an_ambiguous_since_is_refused(value):
 
 def test_durations_in_words():
     assert list(map(duration, [0.4, 41, 252, 3601, 90000])) == ["0 s", "41 s", "4 m 12 s", "1 h", "1 d 1 h"]
+
+
+def test_a_printed_date_is_not_a_header(tmp_path):
+    append(tmp_path / "a.log", line("a table:"))
+    job = Job(tmp_path)
+    job.logs()
+    append(tmp_path / "a.log", "2027-01-01 00:00:00    1.5\n" + line("next", 1))
+    assert job.logs().time.tolist() == [NOON, NOON, NOON + timedelta(seconds=1)]
+    assert job.logs().message[1] == "2027-01-01 00:00:00    1.5"

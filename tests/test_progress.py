@@ -50,7 +50,7 @@ PERSIST = "End persist model on server."
 )
 def test_state_and_rounds_done(tmp_path, said, state, done):
     append(start_simulator(tmp_path) / "server" / "log.txt", "".join(map(server_says, said)))
-    status = Job(tmp_path).status()
+    status = Job(tmp_path, now=NOON).status()
     assert (status.state, status.rounds.done) == (state, done)
 
 
@@ -79,3 +79,10 @@ def test_a_simulator_that_was_seen_alive_and_is_gone_is_lost(tmp_path):
         eventually(lambda: job.status().state == "lost")
     assert "interrupted or killed" in job.status().summary
     assert Job(tmp_path).status().state == "running"  # it may be a copy from another machine
+
+
+@pytest.mark.parametrize(("last", "state"), [("Finished FedAvg.", "completed"), (FATAL, "failed")])
+def test_a_log_that_stops_at_the_outcome_is_over_after_a_while(tmp_path, last, state):
+    append(start_simulator(tmp_path) / "server" / "log.txt", server_says(ROUND_0) + server_says(last))
+    assert Job(tmp_path, now=NOON.replace(second=30)).status().state == "running"
+    assert Job(tmp_path, now=NOON.replace(minute=5)).status().state == state

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from trainwatch_widgets import demo
 from trainwatch_widgets.errors import TrainwatchError
@@ -49,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
 def _status(options: argparse.Namespace) -> int:
     run, folder = options.run, options.folder
     if folder is None and options.job_store:
-        run, folder = None, run
+        run, folder = (None, run) if run and Path(run).exists() else (run, options.job_store)
     if run is None and folder is None:
         raise TrainwatchError("Name the run: a path, or a job id with --folder DIR.")
     source = None if folder is None else Folder(folder, job_store=options.job_store)

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, TypedDict
 from trainwatch_widgets import wording
 from trainwatch_widgets.errors import BadOptionError, TrainwatchError, WaitTimeoutError
 from trainwatch_widgets.insight import tables
-from trainwatch_widgets.logs.filter import LineFilter, parse_level, parse_sites, parse_tail
+from trainwatch_widgets.logs.filter import LineFilter, parse_level, parse_sites, parse_tail, whole_number
+from trainwatch_widgets.metrics.connect import given_tracking
 from trainwatch_widgets.model import State, Status
 from trainwatch_widgets.sources.base import Source
 from trainwatch_widgets.times import UTC, parse_since, parse_time, parse_zone, to_millis
 from trainwatch_widgets.watch.curves import CurveReader
 from trainwatch_widgets.watch.gaps import explain
 from trainwatch_widgets.watch.lookup import open_run
-from trainwatch_widgets.watch.reading import Reading, RunReader
+from trainwatch_widgets.watch.reading import Reading
+from trainwatch_widgets.watch.run_reader import RunReader
 from trainwatch_widgets.watch.watch import Watch
 
 if TYPE_CHECKING:
@@ -76,10 +78,10 @@ class Job:
         for option, value in (("interval", interval), ("max_log_bytes", max_log_bytes)):
             if not isinstance(value, int | float) or not 0 < value < math.inf:
                 raise BadOptionError(f"{option}={value!r} is not a number above zero.")
-        uri = os.fspath(tracking_uri).strip() if tracking_uri else None
-        run, name = open_run(run_id, source, uri)
+        tracking = given_tracking(tracking_uri)
+        run, name = open_run(run_id, source, tracking)
         logs = RunReader(run, name, zone=parse_zone(timezone), max_log_bytes=int(max_log_bytes))
-        self._watch = Watch(logs, CurveReader(run, uri), interval, _clock(now))
+        self._watch = Watch(logs, CurveReader(run, tracking), interval, _clock(now))
 
     def __repr__(self) -> str:
         return f"Job({self._watch.reading.report.run_id!r})"
@@ -93,7 +95,8 @@ class Job:
     def status(self) -> Status:
         """Return the state, the rounds, the sites, and in `gaps` whatever cannot be read."""
         self._read()
-        self._watch.read_metrics_aside().join(_METRICS_PATIENCE)
+        if (metrics := self._watch.read_metrics_aside()) is not threading.current_thread():
+            metrics.join(_METRICS_PATIENCE)
         return self._watch.status()
 
     def logs(
@@ -122,8 +125,8 @@ class Job:
             sites=sites,
             level=parse_level(level),
             logger=logger,
-            grep=grep or "",
-            exclude=exclude or "",
+            grep="" if grep is None else grep,
+            exclude="" if exclude is None else exclude,
             regex=regex,
             case_sensitive=case_sensitive,
         )
@@ -135,7 +138,7 @@ class Job:
             )
         if round is not None:
             spans = {number: span for number, *span in tables.round_times(reading.course)}
-            wanted = wanted.within(*spans.get(round, (0, 0)))
+            wanted = wanted.within(*spans.get(whole_number("round", round), (0, 0)))
         return tables.log_table(reading.lines.search(wanted, last).page(), reading.lines, reading.course)
 
     def metrics(self, *, names: str | Iterable[str] | None = None) -> "pd.DataFrame":
@@ -165,7 +168,8 @@ class Job:
         return self.status()
 
     def on_change(self, callback: Callable[[Status], object]) -> None:
-        """Call `callback(status)` on a background thread whenever the state changes, until `close`."""
+        """Call `callback(status)` on a background thread at each change of state, until the run is over."""
+        self._read()
         self._watch.listen(_OnChange(self._watch, callback))
 
     def close(self) -> None:

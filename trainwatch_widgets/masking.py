@@ -11,18 +11,23 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ASSIGNED = r"""["']?\s*[:=]\s*["']?"""
 
 SECRETS = (
-    # Signed URLs, also where JSON or HTML has escaped the ampersand.
-    r"(?i)((?:[?&;]|\\u0026)(?:sig|(?:x-amz-|x-goog-)?signature|(?:x-amz-security-|access_)?token)=)"
-    r"""[^&\s"'\\<>]+""",
+    # Signed URLs, also where the ampersand is escaped for JSON, HTML or another URL.
+    r"(?i)((?:[?&;]|\\u0026|%26|%3F)(?:sig|(?:x-amz-|x-goog-)?signature|(?:x-amz-security-|access_)?token)"
+    r"""(?:=|%3D))[^&\s"'\\<>]+""",
+    r"(sig=)[A-Za-z0-9%+/=]{20,}",
     r"(?i)(bearer\s+)[a-z0-9._~+/=-]{8,}",
     rf"(?i)(authorization{_ASSIGNED}basic\s+)[a-z0-9+/=]+",
     r"(eyJ)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"(?i)((?:account|sharedaccess)key=)[a-z0-9+/=]+",
-    rf"(?i)((?:token|ssid)(?:{_ASSIGNED}|\s+)){_UUID}",
+    # Variables, as in a dump of the environment.
+    rf"""(_(?:TOKEN|PASSWORD|SECRET|API_KEY|ACCESS_KEY){_ASSIGNED})[^\s"',]{{4,}}""",
+    rf"(?i)((?:token|ssid)_*(?:{_ASSIGNED}|\s+)){_UUID}",
+    rf"""(?i)(token_signature_*{_ASSIGNED})[^\s"',]+""",
     # NVFlare 2.2 prints the session token in brackets after the site's name.
-    rf"(to client: \S+ \(){_UUID}",
+    rf"(to client: [^ ]+ \(){_UUID}",
 )
-URL_PASSWORD = r"(://[^/\s:@]*:)[^/\s]+@"
+# A password in a URL, or a long token in place of the user's name.
+URL_PASSWORD = r"(://[^/ :@]*:)[^/ ?]+@|(://)[A-Za-z0-9_-]{20,}@"
 
 ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 # All controls but tab, and the marks that reverse the direction of the text around them.
@@ -34,4 +39,4 @@ def harmless(text: str) -> str:
     text = re.sub(CONTROL, " ", re.sub(ESCAPE_SEQUENCE, "", text))
     for secret in SECRETS:
         text = re.sub(secret, rf"\1{MASK}", text)
-    return re.sub(URL_PASSWORD, rf"\1{MASK}@", text)
+    return re.sub(URL_PASSWORD, rf"\1\2{MASK}@", text)

@@ -16,6 +16,8 @@ from trainwatch_widgets.logs.clocks import Clocks
 from trainwatch_widgets.model import SiteState, Task
 from trainwatch_widgets.times import from_millis
 
+_PROCESS_STARTED = "Create the Simulator Server|Runner_process started"
+_RUNNER_STARTED = "Server runner starting"
 _JOB_EVENTS = Events(
     {
         "assigned": r"assigned task to client (\S+): name=(.*), id=([0-9a-f-]{36})",
@@ -23,8 +25,8 @@ _JOB_EVENTS = Events(
         "judged": r"finished processing client result",
         "round_started": r"Round ([0-9]{1,9}) started\.",
         "round_done": r"Round [0-9]+ finished|End persist model",
-        "process_started": r"Create the Simulator Server|Runner_process started",
-        "runner_started": r"Server runner starting",
+        "process_started": _PROCESS_STARTED,
+        "runner_started": _RUNNER_STARTED,
         "workflow_started": r"starting workflow ",
         "workflow_done": r"Workflow: \S+ finalizing|Finished (?:FedAvg|ScatterAndGather Training)\.",
         "fatal": r"(?:Aborting current RUN due to FATAL_SYSTEM_ERROR received|Error executing RUN"
@@ -40,9 +42,11 @@ _JOB_EVENTS = Events(
 _PARENT_EVENTS = Events(
     {
         "server_started": r"Server started$",
+        "site_left": r"run \((\S+)\): child worker process finished",
         "job_failed": r"Failing job (\S+) due to (.*)",
     }
 )
+_SHUTDOWN_MILLIS = 120_000
 _RETURN_CODE = re.compile(r"peer_rc=(\w+).*?task_id=([\w-]+)")
 _BLAMED = re.compile(r"(?:Result from|reported failure from) (\S+?):?(?: |$)")
 
@@ -72,7 +76,8 @@ class Course:
     launched_at: int | None = None
     runner_started: int | None = None
     running: bool = False
-    finished: bool = False  # the workflow came to its end, whether or not it was stopped first
+    workflow_started: int | None = None
+    finished: Line | None = None  # the workflow came to its end, whether or not it was stopped first
     rounds: tuple[Round, ...] = ()
     rounds_done: int = 0
     tasks: tuple[Task, ...] = ()
@@ -83,6 +88,12 @@ class Course:
     abort: Line | None = None
     end: Line | None = None
     server_starts: tuple[Line, ...] = ()
+    site_left: int | None = None  # known only where a site's kit is all there is
+
+    def after_silence(self, millis: int) -> "Course":
+        """A log may have been cut, or filtered, before the server's last words. The outcome stands."""
+        outcome = self.failure.line if self.failure else self.abort or self.finished
+        return replace(self, end=outcome) if not self.end and millis > _SHUTDOWN_MILLIS else self
 
     @property
     def stopped(self) -> bool:
@@ -93,23 +104,30 @@ class Course:
         return self.rounds[-1] if self.rounds and self.rounds[-1].end is None else None
 
 
+def begins_a_run(server_log: bytes) -> bool:
+    return bool(re.search(f"{_PROCESS_STARTED}|{_RUNNER_STARTED}".encode(), server_log))
+
+
 class Progress:
     """Folds new lines into a `Course`. Each `_on_<kind>` handles one kind of event."""
 
     def __init__(self, run_id: str) -> None:
         self.first_round = 0
         self._run_id = run_id
+        self._last_event: tuple[str, int, int] | None = None
         self._begin()
 
     def fold(
         self, lines: pl.DataFrame, own: Collection[int], shared: Collection[int], clocks: Clocks
     ) -> None:
-        """`own` are the server's logs of this job, and `shared` its logs of all jobs."""
+        """`own` are the server's logs of this job, and `shared` the parent logs of all jobs."""
         changed = False
         for events, logs in ((_JOB_EVENTS, own), (_PARENT_EVENTS, shared)):
             for kind, groups, line in events.find(lines, logs, clocks):
-                getattr(self, f"_on_{kind}")(line, *groups)
-                changed = True
+                # A line that stood half written is seen again when it is whole.
+                if self._last_event != (kind, line.file, line.number):
+                    self._last_event, changed = (kind, line.file, line.number), True
+                    getattr(self, f"_on_{kind}")(line, *groups)
         if changed:
             self._set(
                 rounds=tuple(self._rounds),
@@ -144,7 +162,7 @@ class Progress:
 
     def _on_workflow_started(self, line: Line) -> None:
         self._workflow_seen, self._rounds_offset = True, None
-        self._set(finished=False)
+        self._set(finished=None, workflow_started=self.course.workflow_started or line.time)
 
     def _on_round_started(self, line: Line, text: str) -> None:
         # After a fatal error FedAvg still saves what it has and announces one more round.
@@ -158,7 +176,7 @@ class Progress:
             self._rounds_offset = self.course.rounds_done - first
         self._rounds.append(Round(number, line.time, len(self._tasks)))
         self._in_round, self._last_activity = True, line.time
-        self._set(running=True, finished=False, rounds_done=number + self._rounds_offset)
+        self._set(running=True, finished=None, rounds_done=number + self._rounds_offset)
 
     def _on_round_done(self, line: Line) -> None:
         if self._in_round and not self.course.stopped:
@@ -168,7 +186,7 @@ class Progress:
 
     def _on_workflow_done(self, line: Line) -> None:
         self._on_round_done(line)
-        self._set(finished=True)
+        self._set(finished=line)
 
     def _on_assigned(self, line: Line, site: str, name: str, task_id: str) -> None:
         if line.time is None or task_id in self._by_id:
@@ -230,6 +248,10 @@ class Progress:
 
     def _on_server_started(self, line: Line) -> None:
         self._set(server_starts=(*self.course.server_starts, line))
+
+    def _on_site_left(self, line: Line, job_id: str) -> None:
+        if job_id == self._run_id:
+            self._set(site_left=line.time)
 
     def _on_job_failed(self, line: Line, job_id: str, reason: str) -> None:
         if job_id == self._run_id:

@@ -44,7 +44,7 @@ def run_span(report: Report, course: Course) -> Span:
     start = to_millis(opened) if opened else course.runner_started
     if start is None:
         return Span(report.run_id)
-    end = _end(report, course, state) or (start if state.final else None)
+    end = _end(report, course, state) or course.site_left or (start if state.final else None)
     return Span(report.run_id, start - _SPAN_SLACK, end and end + _SPAN_SLACK)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import SupportsIndex
 
 import polars as pl
 
@@ -24,6 +25,11 @@ class LineFilter:
     case_sensitive: bool = False
 
     def __post_init__(self) -> None:
+        for option, value in (("grep", self.grep), ("exclude", self.exclude), ("logger", self.logger or "")):
+            if not isinstance(value, str):
+                raise BadOptionError(
+                    f"{option}={value!r} is not text. For several, use 'a|b' with regex=True."
+                )
         for text in filter(None, (self.grep, self.exclude)):
             try:
                 pl.Series([""]).str.contains(self._pattern(text))
@@ -71,17 +77,23 @@ def parse_level(level: str | int | None) -> int:
     if level is None or isinstance(level, int):
         return level or NO_LEVEL
     try:
-        return LEVEL_SPELLINGS[level.strip().upper()]
+        return LEVEL_SPELLINGS[str(level).strip().upper()]
     except KeyError:
         raise BadOptionError(f"level={level!r} is not one of {', '.join(LEVELS)}.") from None
 
 
 def parse_sites(site: str | Iterable[str] | None) -> frozenset[str] | None:
-    return None if site is None else frozenset([site] if isinstance(site, str) else site)
+    if site is None:
+        return None
+    return frozenset(map(str, site if isinstance(site, Iterable) and not isinstance(site, str) else [site]))
 
 
 def parse_tail(tail: int | None) -> int | None:
     """Read a number of last lines. As in `arena logs`, zero or less means all of them."""
-    if tail is not None and not hasattr(tail, "__index__"):
-        raise BadOptionError(f"tail={tail!r} is not a whole number of lines.")
-    return int(tail) if tail is not None and tail > 0 else None
+    return None if tail is None else max(0, whole_number("tail", tail)) or None
+
+
+def whole_number(option: str, value: object) -> int:
+    if not isinstance(value, SupportsIndex):
+        raise BadOptionError(f"{option}={value!r} is not a whole number.")
+    return int(value)

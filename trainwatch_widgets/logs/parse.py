@@ -27,6 +27,7 @@ _HEADER = (
 )
 _CONTEXT = r"(?:\[identity=[^\]]*\](?::| -) ?)?"
 _JSON_FIELDS = ("asctime", "name", "levelname", "fl_ctx", "message")
+_NO_BREAK_SPACE = "\xa0"  # what mail and chat make of spaces in a pasted log
 _NEEDS_MASK = "|".join(f"(?:{pattern})" for pattern in (*masking.SECRETS, masking.URL_PASSWORD))
 
 
@@ -37,6 +38,7 @@ class Carry(NamedTuple):
     zoned: bool = False
     level: int = NO_LEVEL
     logger: str = ""
+    formal: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,12 @@ def parse(pieces: Sequence[Piece]) -> pl.DataFrame:
     """Parse all pieces in one pass, which costs far less than a pass for each.
 
     Columns: log, file, line, text; `head` (the line has its own time); `timed` (it or a line before
-    it has); stamp, and `zoned` if that is UTC and not a wall clock; level and logger.
+    it has); stamp, and `zoned` if that is UTC and not a wall clock; level and logger; `formal`.
     """
     lines = _expand_json(_split(pieces))
     lines = lines.with_columns(_tidy(lines["text"]))
     header = pl.col("text").str.extract_groups(_HEADER).struct.unnest()
-    head, first = pl.col("own_stamp").is_not_null(), pl.col("piece").diff().fill_null(1) != 0
+    head, first = pl.col("head"), pl.col("piece").diff().fill_null(1) != 0
 
     def inherited(own: pl.Expr, carried: Sequence[object], dtype: type[pl.DataType]) -> pl.Expr:
         handed_on = pl.lit(pl.Series(carried, dtype=dtype)).gather(pl.col("piece"))
@@ -72,16 +74,23 @@ def parse(pieces: Sequence[Piece]) -> pl.DataFrame:
     carries = [piece.carry for piece in pieces]
     stamps = [piece.written if piece.carry.stamp is None else piece.carry.stamp for piece in pieces]
     level = pl.col("level").replace_strict(LEVEL_SPELLINGS, default=NO_LEVEL, return_dtype=pl.UInt8)
+    # Once a log has had a header with a level, a bare time is data: a printed table's index, say.
+    has_level = pl.col("level").is_not_null()
+    was_formal = pl.lit(pl.Series([carry.formal for carry in carries])).gather(pl.col("piece"))
+    formal = pl.when(has_level).then(True).when(first).then(was_formal).forward_fill()
     return (
         lines.lazy()
         .with_columns(header)
         .with_columns(own_stamp=_stamp())
+        .with_columns(formal=formal)
+        .with_columns(head=pl.col("own_stamp").is_not_null() & (has_level | ~pl.col("formal")))
         .select(
             log=of_piece([piece.log for piece in pieces]),
             file=of_piece([piece.file for piece in pieces]),
             line="line",
             text="text",
-            head=head,
+            head="head",
+            formal="formal",
             timed=inherited(pl.lit(True), [carry.stamp is not None for carry in carries], pl.Boolean),
             stamp=inherited(pl.col("own_stamp"), stamps, pl.Int64),
             zoned=inherited(
@@ -103,8 +112,8 @@ def carries(lines: pl.DataFrame) -> dict[int, Carry]:
 
 
 def message(text: pl.Expr) -> pl.Expr:
-    """The text without its time, logger, level and NVFlare's `[identity=...]` bracket."""
-    return text.str.replace(_HEADER + _CONTEXT, "")
+    """A line's text without its time, logger, level and NVFlare's `[identity=...]` bracket."""
+    return pl.when("head").then(text.str.replace(_HEADER + _CONTEXT, "")).otherwise(text)
 
 
 def _split(pieces: Sequence[Piece]) -> pl.DataFrame:
@@ -146,13 +155,14 @@ def _tidy(text: pl.Series) -> pl.Series:
         .str.replace_all(masking.ESCAPE_SEQUENCE, "")
         .str.replace(rf"^(?P<kept>(?:{_HEADER[1:]}{_CONTEXT})?).*\r", "${kept}")
         .str.replace_all(masking.CONTROL, "")
+        .str.replace_all(_NO_BREAK_SPACE, " ")
     )
-    masked = line.str.replace_all(masking.URL_PASSWORD, f"${{1}}{masking.MASK}@")
+    masked = line.str.replace_all(masking.URL_PASSWORD, f"${{1}}${{2}}{masking.MASK}@")
     for secret in masking.SECRETS:
         masked = masked.str.replace_all(secret, f"${{1}}{masking.MASK}")
     cut = line.map_elements(_cut, return_dtype=pl.String)
     for needed, change in (
-        (line.str.contains(masking.CONTROL), printable),
+        (line.str.contains(f"{masking.CONTROL}|{_NO_BREAK_SPACE}"), printable),
         (line.str.contains(_NEEDS_MASK), masked),
         (line.str.len_bytes() > MAX_LINE_BYTES, cut),
     ):

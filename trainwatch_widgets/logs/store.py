@@ -113,7 +113,7 @@ class LogStore:
 
     def _number(self, parsed: pl.DataFrame) -> pl.DataFrame:
         first, self._next_id = self._next_id, self._next_id + parsed.height
-        return parsed.with_columns(id=pl.int_range(first, self._next_id, dtype=pl.UInt32))
+        return parsed.drop("formal").with_columns(id=pl.int_range(first, self._next_id, dtype=pl.UInt32))
 
     def _place(self, lines: pl.DataFrame) -> pl.DataFrame:
         time, shared = pl.col("time"), pl.col("log").is_in(pl.Series(self._shared, dtype=pl.UInt32).implode())

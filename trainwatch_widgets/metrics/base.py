@@ -21,7 +21,6 @@ class Tracking:
 
     uri: str
     trusted: bool = False
-    experiment: str | None = None
 
 
 @dataclass(frozen=True)

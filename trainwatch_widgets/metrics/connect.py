@@ -29,6 +29,14 @@ def configured_tracking() -> Tracking | None:
     return Tracking(uri.strip(), trusted=True) if uri and uri.strip() else None
 
 
+def given_tracking(uri: str | os.PathLike[str] | None) -> Tracking | None:
+    """What a user passed. A relative path is fixed now, as a notebook may change directory."""
+    text = os.fspath(uri).strip() if uri else ""
+    if text and (path := local_store(text)):
+        text = f"{'sqlite:///' * text.lower().startswith('sqlite')}{path.absolute()}"
+    return Tracking(text, trusted=True) if text else None
+
+
 def connect(tracking: Tracking) -> Reader:
     uri = tracking.uri
     if path := local_store(uri):

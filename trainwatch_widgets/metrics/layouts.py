@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from trainwatch_widgets.metrics.base import Reader, RunQuery, TrackedRun
 from trainwatch_widgets.model import SERVER
 
-_START_UP_MILLIS = 3_600_000  # receivers open their runs as the job starts, well within this
 _CLOCK_SLACK_MILLIS = 1_000
 _SIMULATOR_TAG = re.compile(r"[0-9]{10}")
 _LIKELY_SITE = re.compile(
@@ -27,9 +26,9 @@ class Clues:
     name: str
     sites: tuple[str, ...]
     experiment: str | None = None
-    started: int | None = None
-    runs_opened: int | None = None  # about when the receiver made its runs
-    ended: int | None = None
+    store_is_the_jobs: bool = True  # false for MLflow's own setting, which may have nothing to do with it
+    opening: tuple[int, int] | None = None  # when the job can have opened its runs
+    workflow_started: int | None = None  # the server's receiver opens its runs just before this
 
 
 def find_runs(reader: Reader, clues: Clues) -> dict[str, str | None]:
@@ -56,7 +55,7 @@ def site_of_run(run: TrackedRun, sites: Collection[str] = ()) -> str | None:
 def split_key(key: str, sites: Collection[str]) -> tuple[str, str]:
     """Split `<site>_<name>`, `<site>/<name>` or `<site>.<name>`. Both halves may hold those marks."""
     for mark in reversed(list(re.finditer(r"[_/.](?=.)", key))):
-        if key[: mark.start()] in sites:
+        if key[: mark.start()] in (SERVER, *sites):
             return key[: mark.start()], key[mark.end() :]
     # A site that has no log here. Only names that look like one count, or train_loss would too.
     likely = _LIKELY_SITE.fullmatch(key)
@@ -79,25 +78,28 @@ def _siblings(reader: Reader, run: TrackedRun) -> list[TrackedRun]:
 
 def _started_with_job(reader: Reader, clues: Clues) -> Sequence[TrackedRun]:
     """The simulator tags a run with the second it was made, so only its start ties it to a job."""
-    if clues.started is None:
+    if clues.opening is None:
         return []
-    opened = clues.runs_opened or clues.started
-    until = min(clues.ended or 2**62, opened + _START_UP_MILLIS)
-    simulated = clues.job_id == "simulate_job"
+    start, end = clues.opening
+    just_before = (clues.workflow_started or end) + _CLOCK_SLACK_MILLIS
+
+    def likeness(run: TrackedRun) -> int:
+        return (run.experiment == clues.experiment) + (f"-{clues.name}-" in run.name)
 
     def ours(run: TrackedRun) -> bool:
-        if run.job_id and not (simulated and _SIMULATOR_TAG.fullmatch(run.job_id)):
+        if run.job_id and not (clues.job_id == "simulate_job" and _SIMULATOR_TAG.fullmatch(run.job_id)):
             return False
-        if site := site_of_run(run, clues.sites):
-            return site in clues.sites or not _clients(clues)
-        return any(split_key(key, clues.sites)[0] in _clients(clues) for key in reader.keys(run.run_id))
+        site = site_of_run(run, clues.sites)
+        if site is None:
+            return any(split_key(key, clues.sites)[0] in _clients(clues) for key in reader.keys(run.run_id))
+        on_time = clues.workflow_started is not None and run.start <= just_before
+        plausible = likeness(run) or (clues.store_is_the_jobs and (clues.experiment is None or on_time))
+        return bool(plausible) and (site in clues.sites or not _clients(clues))
 
-    def distance(run: TrackedRun) -> tuple[bool, bool, bool, int]:
-        other_experiment = clues.experiment is not None and run.experiment != clues.experiment
-        early = run.start < opened - _CLOCK_SLACK_MILLIS
-        return other_experiment, f"-{clues.name}-" not in run.name, early, abs(run.start - opened)
+    def distance(run: TrackedRun) -> tuple[int, bool, int]:
+        return -likeness(run), run.start > just_before, abs(run.start - (clues.workflow_started or start))
 
-    candidates = reader.runs(RunQuery(started=(clues.started - _CLOCK_SLACK_MILLIS, until)))
+    candidates = reader.runs(RunQuery(started=(start - _CLOCK_SLACK_MILLIS, end)))
     return sorted(filter(ours, candidates), key=distance)
 
 

@@ -23,6 +23,7 @@ class Start(Enum):
 
     CONTINUES = auto()
     NEXT_FILE = auto()  # the log was rotated, or this is the first read
+    EMPTIED = auto()  # what was read is gone, and nothing is in its place yet
     TRUNCATED = auto()  # the same file was emptied and written again
     REPLACED = auto()  # what was read is gone, and something else is in its place
 
@@ -63,6 +64,7 @@ class Report:
     planned_rounds: int | None = None
     first_round: int = 0
     tracking: Tracking | None = None
+    experiment: str | None = None  # the MLflow experiment that the job logs to
     round_metrics: Log | None = None  # NVFlare's round_metrics.jsonl, read like a log
     gaps: tuple[Gap, ...] = ()
 

@@ -10,6 +10,7 @@ from trainwatch_widgets.errors import TrainwatchError
 
 CONFIG_NAMES = tuple(f"config_fed_server.{ending}" for ending in ("json", "conf", "yml", "yaml"))
 
+_DEFAULT_EXPERIMENT = "FLARE FL Experiment"
 # NVFlare's exporter leaves out an argument that equals its class's default.
 _FIVE_BY_DEFAULT = re.compile(
     r"(nvflare\..*\.)?((PT)?FedAvg\w*|FedOpt|Scaffold|ScatterAndGather\w*|Cyclic|CyclicController)"
@@ -48,7 +49,7 @@ def read_config(name: str, data: bytes, variables: Mapping[str, str]) -> JobConf
         if kind.endswith("MLflowReceiver"):
             options = _mapping(arguments.get("kw_args") or arguments.get("kwargs"))
             uri, experiment = argument(arguments, "tracking_uri"), argument(options, "experiment_name")
-            return JobConfig(planned, first_round, uri or None, experiment)
+            return JobConfig(planned, first_round, uri or None, experiment or _DEFAULT_EXPERIMENT)
     return JobConfig(planned, first_round)
 
 

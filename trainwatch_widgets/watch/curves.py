@@ -18,14 +18,16 @@ from trainwatch_widgets.times import to_millis
 from trainwatch_widgets.watch.gaps import GapHistory, explain
 from trainwatch_widgets.watch.reading import Reading
 
+_OPENING_MILLIS = 60_000
+
 
 class CurveReader:
     """Not thread-safe: `Watch` calls it under a lock."""
 
-    def __init__(self, run: Run, tracking_uri: str | None) -> None:
+    def __init__(self, run: Run, given: Tracking | None) -> None:
         self.curves = Curves()
         self.worth_retrying = False
-        self._run, self._tracking_uri = run, tracking_uri
+        self._run, self._given = run, given
         self._history = GapHistory()
         self._chosen = frozenset[str]()
         self._started: datetime | None = None
@@ -35,7 +37,7 @@ class CurveReader:
     def read(self, reading: Reading, now: datetime, chosen: frozenset[str], *, thorough: bool) -> None:
         """`chosen` names the metrics to hold on to if they cannot all be loaded."""
         status = reading.status(now)
-        tracking = self._tracking(reading)
+        tracking = self._given or reading.report.tracking or configured_tracking()
         run_again = bool(self._started and status.started and status.started != self._started)
         if run_again or (chosen - self._chosen) & self.curves.not_loaded:
             self.start_over()
@@ -43,7 +45,9 @@ class CurveReader:
 
         gaps = self._read_mlflow(tracking, reading, status, thorough)
         store, origin = self._mlflow.store if self._mlflow else SeriesStore(), "MLflow"
-        if not (held := store.snapshot()) and reading.report.round_metrics:
+        # Other curves would hide that the store a user asked for cannot be read.
+        held = store.snapshot()
+        if not held and reading.report.round_metrics and not (gaps and self._given):
             gaps += self._file.read(self._run, reading.report.round_metrics, reading)
             store, origin = self._file.store, "round_metrics.jsonl"
             held = store.snapshot()
@@ -70,12 +74,6 @@ class CurveReader:
         if self._mlflow:
             self._mlflow.reader.close()
 
-    def _tracking(self, reading: Reading) -> Tracking | None:
-        own = reading.report.tracking
-        if self._tracking_uri:
-            return Tracking(self._tracking_uri, trusted=True, experiment=own.experiment if own else None)
-        return own or configured_tracking()
-
     def _read_mlflow(
         self, tracking: Tracking | None, reading: Reading, status: Status, thorough: bool
     ) -> list[Gap]:
@@ -86,7 +84,9 @@ class CurveReader:
             if self._mlflow is None or self._mlflow.tracking != tracking:
                 self.close()
                 self._mlflow = _MlflowSeries(tracking)
-            self._mlflow.read(_clues(reading, status, tracking), self._chosen, thorough)
+            self._mlflow.read(
+                _clues(reading, status, bool(self._given or reading.report.tracking)), self._chosen, thorough
+            )
         except Exception as error:  # noqa: BLE001  whatever MLflow does, the rest stays live
             missing = isinstance(error, NoStoreError)
             self.worth_retrying = not missing and self._mlflow is not None
@@ -185,13 +185,19 @@ def _name(site: str | None, key: str, sites: tuple[str, ...]) -> tuple[str, str]
     return harmless(site), harmless(name)
 
 
-def _clues(reading: Reading, status: Status, tracking: Tracking) -> Clues:
+def _clues(reading: Reading, status: Status, store_is_the_jobs: bool) -> Clues:
+    opening, tasks = None, reading.course.tasks
+    if status.started:
+        # Receivers open their runs as the server or a site starts, so not long after its first task.
+        start = to_millis(status.started)
+        latest = to_millis(tasks[0].start) if tasks else reading.lines.last_time or start
+        opening = start, min(latest + _OPENING_MILLIS, to_millis(status.ended) if status.ended else 2**62)
     return Clues(
         job_id=status.run_id,
         name=status.name,
         sites=tuple(site.name for site in status.sites),
-        experiment=tracking.experiment,
-        started=to_millis(status.started) if status.started else None,
-        runs_opened=reading.course.runner_started,
-        ended=to_millis(status.ended) if status.ended else None,
+        experiment=reading.report.experiment,
+        store_is_the_jobs=store_is_the_jobs,
+        opening=opening,
+        workflow_started=reading.course.workflow_started,
     )

@@ -7,16 +7,15 @@ from typing import Any
 from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.logs.parse import MAX_LINE_BYTES, Carry, Piece
 from trainwatch_widgets.logs.store import LogStore
-from trainwatch_widgets.model import SERVER
 from trainwatch_widgets.sources.base import Chunk, Log, Start
 from trainwatch_widgets.times import to_millis
 
 _WRITE_MILLIS = 2_000  # a line that has been half written for longer than this is shown as it is
 _LINE_ROOM = MAX_LINE_BYTES + 4096  # enough to know that it is too long, and to mask across the cut
-
-
-class StartedOverError(Exception):
-    """What was read of the run no longer holds, so all of it must be read again."""
+_NOT_UTF8 = (
+    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "is saved as UTF-16. Save it as UTF-8."),
+    ((b"\x1f\x8b", b"PK\x03\x04"), "is compressed. Unpack it first."),
+)
 
 
 class Follower:
@@ -33,11 +32,10 @@ class Follower:
 
     def take(self, chunk: Chunk) -> Piece | None:
         """Return the lines that a chunk completes."""
-        if chunk.start is Start.REPLACED or (chunk.start is Start.TRUNCATED and self._marks_the_run()):
-            raise StartedOverError
-        if chunk.start is not Start.CONTINUES:
-            if chunk.data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise TrainwatchError(f"{chunk.files[-1]} is saved as UTF-16. Save it as UTF-8.")
+        if chunk.start in (Start.NEXT_FILE, Start.TRUNCATED):
+            for marks, complaint in _NOT_UTF8:
+                if chunk.data.startswith(marks):
+                    raise TrainwatchError(f"{chunk.files[-1]} {complaint}")
             if self._rest:
                 # The file before ended without a line break. The cursor stays, so this chunk comes again.
                 self.remaining = len(chunk.data) + chunk.remaining
@@ -61,10 +59,6 @@ class Follower:
         # Without the start of a character whose end is still to come.
         text = codecs.getincrementaldecoder("utf-8")(errors="replace").decode(self._rest)
         return self._piece(text.encode())
-
-    def _marks_the_run(self) -> bool:
-        """NVFlare never empties the server's log of a job, so if it starts over, the run has."""
-        return self.log.site == SERVER and not self.log.shared
 
     def _open_file(self, *, truncated: bool) -> None:
         if truncated and self._files:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.masking import harmless
-from trainwatch_widgets.model import Gap
+from trainwatch_widgets.model import SERVER, Gap, site_order
 
 
 class GapHistory:
@@ -15,7 +15,9 @@ class GapHistory:
 
     def dated(self, gaps: Iterable[Gap], now: datetime) -> tuple[Gap, ...]:
         """Date the gaps there are now, and forget those that have closed."""
-        current = {(gap.site, gap.what): gap for gap in gaps}
+        current = {
+            (gap.site, gap.what): gap for gap in sorted(gaps, key=lambda gap: site_order(gap.site or SERVER))
+        }
         self._since = {key: self._since.get(key, now) for key in current}
         return tuple(replace(gap, since=self._since[key]) for key, gap in current.items())
 

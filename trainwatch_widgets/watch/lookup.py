@@ -19,7 +19,7 @@ from trainwatch_widgets.watch.gaps import explain
 _CLEARLY_A_PATH = re.compile(r".*[/\\].*|[.~].*|.*\.(?:txt|log|json|out|zip)", re.IGNORECASE)
 
 
-def open_run(run: object, source: object, tracking_uri: str | None) -> tuple[Run, str]:
+def open_run(run: object, source: object, tracking: Tracking | None) -> tuple[Run, str]:
     """Return a handle on the run and a name to show until it is read. Nothing slow happens here."""
     if source is not None and not isinstance(source, Source):
         raise BadOptionError(f"source={source!r} is not a source. For a folder, pass source=Folder(path).")
@@ -39,7 +39,7 @@ def open_run(run: object, source: object, tracking_uri: str | None) -> tuple[Run
         )
     if isinstance(run, os.PathLike) or _CLEARLY_A_PATH.fullmatch(text):
         return Folder(text)._open(None), name
-    return _Search(text, tracking_uri), name
+    return _Search(text, tracking), name
 
 
 def _recipe_source(run: Any) -> Source | None:
@@ -53,8 +53,8 @@ def _recipe_source(run: Any) -> Source | None:
 class _Search:
     """A run known by its id alone. Each report looks in the configured places until one has it."""
 
-    def __init__(self, run_id: str, tracking_uri: str | None) -> None:
-        self._run_id, self._tracking_uri = run_id, tracking_uri
+    def __init__(self, run_id: str, tracking: Tracking | None) -> None:
+        self._run_id, self._tracking = run_id, tracking
         self._path = Path(run_id).absolute()
         self._found: Run | None = None
 
@@ -96,7 +96,6 @@ class _Search:
         candidates: list[tuple[str, Run]] = []
         if poc := poc_workspace():
             candidates.append(("your POC workspace", Folder(poc)._open(self._run_id)))
-        tracking = Tracking(self._tracking_uri, trusted=True) if self._tracking_uri else configured_tracking()
-        if tracking:
+        if tracking := self._tracking or configured_tracking():
             candidates.append(("MLflow", MlflowRun(self._run_id, tracking)))
         return candidates

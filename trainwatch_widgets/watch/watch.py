@@ -14,7 +14,8 @@ from trainwatch_widgets.metrics.series import Curves
 from trainwatch_widgets.model import Status
 from trainwatch_widgets.times import to_millis
 from trainwatch_widgets.watch.curves import CurveReader
-from trainwatch_widgets.watch.reading import Reading, RunReader
+from trainwatch_widgets.watch.reading import Reading
+from trainwatch_widgets.watch.run_reader import RunReader
 
 logger = logging.getLogger("trainwatch_widgets")
 logger.addHandler(logging.NullHandler())  # or Python would print our warnings into whichever cell is running

@@ -148,7 +148,10 @@ def _configured_store(server: Path | None) -> list[Path]:
         return []
     local = Directory(server / "local")
     file = local.file("resources.json") or local.file("resources.json.default")
-    components = read_json(str(file.path), file.read()).get("components") if file else None
+    try:
+        components = read_json(str(file.path), file.read()).get("components") if file else None
+    except (TrainwatchError, OSError):
+        return []  # a gap says how to name the store, unless it is found elsewhere
     return [
         server / str(arguments["uri_root"])
         for component in (components if isinstance(components, list) else [])

@@ -15,12 +15,19 @@ def locate(path: Path, run_id: str | None, job_store: Path | None) -> Layout:
         return kit_layout(path.parent, path.name, job_store)
     if not path.exists():
         raise RunNotThereError(f"{path} is not there yet.")
+    if path.name == "workspace" and path.with_name("meta").is_file():  # the zip in a job store
+        return kit_layout(path.parents[1], path.parent.name, job_store)
     if not path.is_dir():
         return _loose(path.parent, run_id, only=path)
     if _is_download(path):
         return _download(path, run_id)
     if _is_simulator(path):
         return _simulator(path, run_id)
+    for inner in (Path(SERVER), Path(SERVER, SIMULATED)):
+        if path.parts[-len(inner.parts) :] == inner.parts and _is_simulator(
+            path.parents[len(inner.parts) - 1]
+        ):
+            return _simulator(path.parents[len(inner.parts) - 1], run_id)
     if job_store or _is_system(path):
         return kit_layout(path, run_id, job_store)
     # A POC workspace keeps its kits in <project>/prod_NN, and provisioning again adds a number.
@@ -29,6 +36,8 @@ def locate(path: Path, run_id: str | None, job_store: Path | None) -> Layout:
         return kit_layout((used or provisioned)[-1], run_id, job_store)
     if runs := [child.name for child in subfolders(path) if _is_download(child) or _is_simulator(child)]:
         return locate(path / choose(None if run_id == SIMULATED else run_id, runs, path), None, None)
+    if len(systems := [child for child in subfolders(path) if _is_system(child)]) == 1:
+        return kit_layout(systems[0], run_id, job_store)
     return _loose(path, run_id)
 
 

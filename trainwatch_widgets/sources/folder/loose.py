@@ -18,25 +18,31 @@ _OTHER_FOLDERS = {"local", "startup", "mlruns", "node_modules", "site-packages",
 
 
 def add_loose_logs(layout: Layout) -> None:
-    """Add every log under the root. A site is a subfolder, or a file that lies in the root itself."""
+    paths = []
     for visited, (folder, name) in enumerate(_log_files(layout.root, layout.root)):
         if visited > _MAX_FOLDERS:
             raise TrainwatchError(f"{layout.root} is too large to be one run. Name the run's own folder.")
         if name:
-            add_loose_log(layout, folder / name)
+            paths.append(folder / name)
+    spread_out = len({path.parent for path in paths}) > 1
+    for path in paths:
+        add_loose_log(layout, path, by_folder=spread_out)
 
 
-def add_loose_log(layout: Layout, path: Path) -> None:
+def add_loose_log(layout: Layout, path: Path, *, by_folder: bool = False) -> None:
+    """The site is the one that the log itself names, else its folder or its file."""
     relative, place = path.relative_to(layout.root), Directory(path.parent)
-    owners = [part for part in relative.parts[:-1] if part.lower() not in _LOG_FOLDERS]
-    named = owners[0].removeprefix("app_") if owners else _FILLER.sub("", path.stem).strip("-_. ")
+    owners = [part for part in (layout.root.name, *relative.parts[:-1]) if part.lower() not in _LOG_FOLDERS]
+    folder = owners[-1].removeprefix("app_") if owners else "log"
+    file = _FILLER.sub("", path.stem).strip("-_. ") if path.name.lower() not in TWINS else ""
+    named = (
+        folder if not file or (by_folder and len(relative.parts) > 1 and folder != layout.root.name) else file
+    )
     try:
         writer = SERVER if named.lower() == SERVER else writer_of(place.file(path.name))
     except PermissionError:
         writer = None
-    # A client's name for itself beats a file's, but a folder was named after its site on purpose.
-    site = (named if owners and writer != SERVER else writer) or named or layout.root.name
-    layout.add_log(site, relative.as_posix(), place, path.name)
+    layout.add_log(writer or named, relative.as_posix(), place, path.name)
 
 
 def _log_files(folder: Path, root: Path) -> Iterator[tuple[Path, str | None]]:

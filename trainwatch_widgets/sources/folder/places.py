@@ -92,11 +92,14 @@ Place = Directory | Archive
 
 
 def rotations(place: Place, name: str) -> list[File]:
-    """Return a log's files from the oldest to the newest: log.txt.2, log.txt.1, log.txt."""
-    backup = re.compile(rf"{re.escape(name)}\.([0-9]{{1,6}})")
-    numbered = [(int(found[1]), found[0]) for found in map(backup.fullmatch, place.names()) if found]
-    files = map(place.file, [*(backup_name for _, backup_name in sorted(numbered, reverse=True)), name])
-    return [file for file in files if file]
+    """Return a log's files from the oldest to the newest: log.txt.2, log.txt.1, log.txt.
+
+    Backups may be named by their date instead, as logrotate's `log.txt-20260301`.
+    """
+    backup = re.compile(rf"{re.escape(name)}(?:\.(?P<age>[0-9]{{1,4}})|[-._]20[0-9]{{2}}[-_0-9]{{4,}})")
+    backups = filter(None, map(backup.fullmatch, place.names()))
+    oldest_first = sorted(backups, key=lambda found: (-int(found["age"] or 0), found[0]))
+    return [file for file in map(place.file, [*(found[0] for found in oldest_first), name]) if file]
 
 
 def subfolders(path: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.masking import harmless
 from trainwatch_widgets.metrics.base import Tracking, local_store
-from trainwatch_widgets.model import SERVER, Gap, State
+from trainwatch_widgets.model import SERVER, Gap
 from trainwatch_widgets.sources import job_meta
 from trainwatch_widgets.sources.base import Chunk, Log, Report, Run
 from trainwatch_widgets.sources.folder import tail
@@ -78,8 +78,9 @@ class FolderRun:
             planned_rounds=config.planned_rounds,
             first_round=config.first_round,
             tracking=self._tracking(layout, config),
+            experiment=config.experiment,
             round_metrics=_ROUND_METRICS if has_round_metrics else None,
-            gaps=(*layout.gaps, *_missing_logs(report, layout)),
+            gaps=tuple(layout.gaps),
         )
 
     def read(self, log: Log, cursor: Any, limit: int) -> Chunk:
@@ -147,7 +148,7 @@ class FolderRun:
         uri = config.tracking_uri
         named = local_store(uri) if uri else None
         if uri and named is None:
-            return Tracking(uri, experiment=config.experiment)
+            return Tracking(uri)
         home = layout.server_folder or layout.root
         # A store that is not where the job said has often been copied or archived with the job.
         names = [named.name] if named else _DEFAULT_STORES
@@ -155,7 +156,7 @@ class FolderRun:
         nearby = [folder / name for folder in folders if folder for name in names]
         candidates = [home / named, *nearby] if named else nearby
         found = next((path for path in candidates if path.exists()), home / named if named else None)
-        return Tracking(str(found), experiment=config.experiment) if found else None
+        return Tracking(str(found)) if found else None
 
     def _on_disk(self, job_folder: Place | None, names: Sequence[str]) -> Path | None:
         """SQLite cannot read inside a zip, so these parts of an archive are copied out, once."""
@@ -169,13 +170,6 @@ class FolderRun:
                 archive.extractall(unpacked, [name for name in members if "/artifacts/" not in name])
             self._unpacked = unpacked
         return self._unpacked
-
-
-def _missing_logs(report: Report, layout: Layout) -> list[Gap]:
-    if report.started is None or report.state is State.PREPARING:
-        return []
-    here = {log.site for log in layout.logs} | {gap.site for gap in layout.gaps}
-    return [Gap(site, "log", "it is not in this folder.") for site in report.sites if site not in here]
 
 
 def _absolute(path: str | os.PathLike[str]) -> Path:

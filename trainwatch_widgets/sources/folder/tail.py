@@ -91,7 +91,7 @@ def _read(files: list[File], root: Path, cursor: Cursor | None, limit: int) -> C
         return following or chunk(index, cursor, data, Start.CONTINUES)
 
     if not files or not files[-1].size:
-        return Chunk(b"", cursor)  # gone or emptied: what comes next will tell which
+        return Chunk(b"", cursor, Start.EMPTIED)
     if (files[-1].path, files[-1].inode) == (cursor.file.path, cursor.file.inode):
         return first_chunk_from(len(files) - 1, Start.TRUNCATED, cursor.previous) or Chunk(b"", cursor)
     return first_chunk_from(0, Start.REPLACED) or Chunk(b"", cursor)

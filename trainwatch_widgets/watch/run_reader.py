@@ -1,0 +1,216 @@
+"""Make each `Reading` from the one before it and whatever is new in the run's logs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timezone, tzinfo
+
+import polars as pl
+
+from trainwatch_widgets import wording
+from trainwatch_widgets.errors import TrainwatchError
+from trainwatch_widgets.insight.alignment import Alignment
+from trainwatch_widgets.insight.progress import Course, Progress, begins_a_run
+from trainwatch_widgets.insight.status import run_span, run_state
+from trainwatch_widgets.logs.clocks import Clocks
+from trainwatch_widgets.logs.lines import Lines
+from trainwatch_widgets.logs.parse import Carry, Piece, carries, parse
+from trainwatch_widgets.logs.store import LogStore
+from trainwatch_widgets.model import SERVER, Gap, State
+from trainwatch_widgets.sources.base import Chunk, Log, Report, Run, Start
+from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.watch.follower import Follower
+from trainwatch_widgets.watch.gaps import GapHistory, explain
+from trainwatch_widgets.watch.reading import Reading
+
+MAX_SITES = 500
+_BATCH_BYTES = 8 * 2**20
+_SMALLEST_READ = 2**16
+_PREVIEW_BYTES = 2**20
+_REPLACED = "another file took its place, so what was read before is no longer shown."
+
+
+class RunReader:
+    """Not thread-safe: `Watch` calls it under a lock."""
+
+    def __init__(self, run: Run, name: str, *, zone: tzinfo | None, max_log_bytes: int) -> None:
+        self.reading = Reading(Report(name, name, source=""))
+        self._run, self._zone, self._max_bytes = run, zone, max_log_bytes
+        self._history = GapHistory()
+        self.start_over()
+
+    def start_over(self) -> None:
+        self._store = LogStore(self._max_bytes)
+        self._followers: dict[Log, Follower] = {}
+        self._progress: Progress | None = None
+        self._notes: list[Gap] = []
+        self._alignment, self._clocks = Alignment(), Clocks()
+        self.reading = Reading(self.reading.report)
+
+    def step(self, now: datetime) -> bool:
+        """Read the next batch, and return whether more is waiting."""
+        try:
+            report = self._run.report()
+            if (clients := len(set(report.sites) - {SERVER})) > MAX_SITES:
+                raise TrainwatchError(f"This run has {clients:,} sites. The limit is {MAX_SITES}.")
+        except (TrainwatchError, OSError) as error:
+            self.fail(error, now)
+            return False
+        return self._read(report, now)
+
+    def fail(self, error: Exception, now: datetime) -> None:
+        gaps = [gap for gap in self.reading.gaps if gap.what != "run"]
+        dated = self._history.dated([Gap(None, "run", explain(error)), *gaps], now)
+        self.reading = replace(self.reading, error=error, gaps=dated, backlog=0, preview=None)
+
+    def close(self) -> None:
+        self._run.close()
+
+    def _read(self, report: Report, now: datetime) -> bool:
+        progress = self._prepare(report)
+        followers = [self._followers[log] for log in report.logs]
+        chunks, gaps = self._next_chunks(followers)
+        replaced = [log for log, chunk in chunks.items() if chunk.start is Start.REPLACED]
+        if (run_again := self._is_run_again(chunks, progress.course)) or replaced:
+            notes = (
+                []
+                if run_again
+                else [*self._notes, *(Gap(log.site, "earlier log", _REPLACED) for log in replaced)]
+            )
+            self.start_over()
+            self._notes = notes
+            return self._read(report, now)
+
+        pieces: list[Piece] = []
+        for log, chunk in chunks.items():
+            try:
+                pieces += filter(None, [self._followers[log].take(chunk)])
+            except TrainwatchError as error:
+                gaps.append(Gap(log.site, "log", explain(error)))
+        if pieces:
+            lines = parse(pieces)
+            by_number = {follower.number: follower for follower in followers}
+            for number, carry in carries(lines).items():
+                by_number[number].carry = carry
+            self._fold(lines, progress, report)
+            self._store.add(lines)
+        self._store.set_span(run_span(report, progress.course))
+
+        live = run_state(report, progress.course) in (State.PREPARING, State.RUNNING)
+        if halves := [half for one in followers if (half := one.unfinished(run_is_live=live))]:
+            lines = parse(halves)
+            self._fold(lines, progress, report)
+            self._store.show_unfinished(lines)
+
+        backlog = sum(follower.remaining for follower in followers)
+        # A few lines written since the files were listed are no reason to call the reading partial.
+        partial = backlog > _SMALLEST_READ or (backlog > 0 and self.reading.backlog > 0)
+        held = self._store.lines()
+        course = progress.course.after_silence(to_millis(now) - (held.last_time or to_millis(now)))
+        gaps = [*_missing_logs(report, course), *report.gaps, *gaps, *self._notes, *self._limit_gaps(held)]
+        self.reading = Reading(
+            report,
+            course,
+            held,
+            dict(self._alignment.ahead),
+            self._history.dated(gaps, now),
+            backlog=backlog if partial else 0,
+            preview=(self.reading.preview or self._preview(report, now)) if partial else None,
+        )
+        return backlog > 0
+
+    def _prepare(self, report: Report) -> Progress:
+        zone = _server_zone(report, self._zone)
+        sites = {log.key: log.site for log in report.logs}
+        # A loose log is named by its first lines, which may only now have been written.
+        renamed = any(sites.get(log.key, log.site) != log.site for log in self._followers)
+        if self._progress and (zone != self._clocks.zone or renamed):
+            self.start_over()
+        if self._progress is None:
+            self._progress, self._clocks = Progress(report.run_id), Clocks(zone)
+        self._progress.first_round = report.first_round
+        for log in report.logs:
+            if log not in self._followers:
+                self._followers[log] = Follower(log, self._store)
+        return self._progress
+
+    def _next_chunks(self, followers: list[Follower]) -> tuple[dict[Log, Chunk], list[Gap]]:
+        behind = sum(1 for one in followers if one.remaining or one.cursor is None)
+        limit = max(_SMALLEST_READ, _BATCH_BYTES // max(1, behind))
+        chunks, gaps, room = {}, [], 2 * _BATCH_BYTES
+        for follower in followers:
+            log, follower.remaining = follower.log, 0
+            try:
+                chunks[log] = self._run.read(log, follower.cursor, limit if room > 0 else _SMALLEST_READ)
+                room -= len(chunks[log].data)
+            except (TrainwatchError, OSError) as error:
+                gaps.append(Gap(log.site, "log", explain(error)))
+        return chunks, gaps
+
+    def _is_run_again(self, chunks: Mapping[Log, Chunk], course: Course) -> bool:
+        """Tell a wiped workspace from a server's log that was merely truncated.
+
+        The files cannot, as a new one often gets the inode of the one just deleted.
+        """
+        cut = {log for log, chunk in chunks.items() if chunk.start not in (Start.CONTINUES, Start.NEXT_FILE)}
+        servers = [chunks[log] for log in cut if log.site == SERVER and not log.shared]
+        others = [log for log, one in self._followers.items() if log.site != SERVER and one.cursor]
+        all_cut = bool(others) and all(log in cut or log not in chunks for log in others)
+        return any(all_cut or course.end or begins_a_run(chunk.data) for chunk in servers)
+
+    def _fold(self, lines: pl.DataFrame, progress: Progress, report: Report) -> None:
+        followers = self._followers.values()
+        own = [one.number for one in followers if one.log.site == SERVER and not one.log.shared]
+        has_server = any(log.site == SERVER for log in self._followers)
+        shared = [
+            one.number for one in followers if one.log.shared and (one.log.site == SERVER) == has_server
+        ]
+        progress.fold(lines, own, shared, self._clocks)
+        self._alignment.fold(lines, self._store.sites, self._clocks)
+        self._clocks = Clocks(
+            self._clocks.zone, {site: by for site, by in self._alignment.ahead.items() if by}
+        )
+        self._store.set_clocks(self._clocks)
+        self._store.set_span(run_span(report, progress.course))
+
+    def _preview(self, report: Report, now: datetime) -> Lines | None:
+        logs = [log for log in report.logs if not log.shared]
+        store, pieces = LogStore(self._max_bytes), []
+        store.set_clocks(self._clocks)
+        limit = max(4096, _PREVIEW_BYTES // max(1, len(logs)))
+        for log in logs:
+            try:
+                end = self._run.peek(log, limit)
+            except (TrainwatchError, OSError):
+                continue  # the read proper reports it
+            whole = (end.partition(b"\n")[2] if len(end) == limit else end).rpartition(b"\n")[0]
+            if whole:
+                number = store.new_log(log.site, shared=False)
+                pieces.append(Piece(number, store.new_file(), 0, whole, Carry(), to_millis(now)))
+        if pieces:
+            store.add(parse(pieces).with_columns(line=pl.lit(0, pl.UInt32)))
+        return store.lines()
+
+    def _limit_gaps(self, lines: Lines) -> list[Gap]:
+        why = (
+            f"the oldest {wording.size(lines.dropped_bytes)} are not loaded, as the limit is "
+            f"{wording.size(self._max_bytes)}. Raise max_log_bytes to load them."
+        )
+        return [Gap(None, "logs", why)] if lines.dropped_bytes else []
+
+
+def _missing_logs(report: Report, course: Course) -> list[Gap]:
+    """Sites that took part and have no log. Someone who opens only the server's log knows that."""
+    here = {log.site for log in report.logs}
+    if not (report.started and report.state is not State.PREPARING) and not here - {SERVER}:
+        return []
+    took_part = [*(report.sites if report.started else ()), *course.latest_task]
+    return [Gap(site, "log", "it is not here.") for site in took_part if site not in here]
+
+
+def _server_zone(report: Report, given: tzinfo | None) -> tzinfo | None:
+    """The platform's own offset wins. A zone that agrees with it is kept, as it knows daylight time."""
+    # With no server's log to line a site up with, the server's zone says nothing of the site's.
+    if report.utc_offset is None or not any(log.site == SERVER for log in report.logs):
+        return given
+    agrees = report.submitted and report.submitted.astimezone(given).utcoffset() == report.utc_offset
+    return given if agrees else timezone(report.utc_offset)
