@@ -157,7 +157,7 @@ def test_round_metrics_stand_in_for_mlflow(recorded):
     }
     file = root / "server" / OK / "metrics" / "round_metrics.jsonl"
     record = json.dumps(
-        {"round": 1, "sites": [{"name": "site-1", "metrics": [{"name": "accuracy", "value": 0.8}]}]}
+        {"round": 1, "sites": [{"name": "site-1", "metrics": [{"name": "accuracy", "value": "0.8"}]}]}
     )
     append(file, "not JSON\n" + record[:-3])
     assert len(job.metrics()) == 4

@@ -110,13 +110,15 @@ class Notebook:
         return self.page.locator(selector)
 
     def start(self, cell):
-        self._run(cell, wait=False)
+        self.run(cell, wait=False)
         self.page.wait_for_function(f"{_CURRENT}.sessionContext.session.kernel.status === 'busy'")
 
-    def run(self, cell):
+    def run(self, cell, *, wait=True):
         """Run a cell to its end and return what it printed."""
-        self._run(cell, wait=True)
-        outputs = self.outputs(cell)
+        self.page.evaluate(f"{_CURRENT}.content.deselectAll(); {_CURRENT}.content.activeCellIndex = {cell}")
+        run = "window.jupyterapp.commands.execute('notebook:run-cell')"
+        self.page.evaluate(f"async () => {{ {'await' if wait else ''} {run} }}")
+        outputs = self.outputs(cell) if wait else []
         assert not [output for output in outputs if output["output_type"] == "error"]
         return "".join("".join(output.get("text", "")) for output in outputs).strip()
 
@@ -163,11 +165,6 @@ class Notebook:
     def close(self):
         self.page.evaluate(f"{_CURRENT}.sessionContext.shutdown()")
         self.page.close()
-
-    def _run(self, cell, *, wait):
-        self.page.evaluate(f"{_CURRENT}.content.deselectAll(); {_CURRENT}.content.activeCellIndex = {cell}")
-        run = "window.jupyterapp.commands.execute('notebook:run-cell')"
-        self.page.evaluate(f"async () => {{ {'await' if wait else ''} {run} }}")
 
     def _wait_for_kernel(self):
         self.page.wait_for_function(

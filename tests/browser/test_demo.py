@@ -1,5 +1,6 @@
 """The whole product: `trainwatch demo`, the real simulator, JupyterLab and Chromium."""
 
+import os
 import re
 import signal
 import subprocess
@@ -81,6 +82,7 @@ def test_the_demo_command_leaves_no_process_behind(browser, tmp_path):
             env=jupyter_environment(tmp_path),
             stdout=log,
             stderr=subprocess.STDOUT,
+            start_new_session=True,
         )
     try:
         wait_for_port(lab.port)
@@ -91,7 +93,7 @@ def test_the_demo_command_leaves_no_process_behind(browser, tmp_path):
         assert sum("simulator_worker" in " ".join(process.cmdline()) for process in started) == 3
         book.page.close()
     finally:
-        demo.send_signal(signal.SIGINT)
+        os.killpg(demo.pid, signal.SIGINT)  # as Ctrl-C does
         demo.wait(60)
 
     def is_gone(process):

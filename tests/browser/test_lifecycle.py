@@ -25,7 +25,7 @@ def test_running_the_cell_fifty_times_leaves_one_poller(notebook, running):
     show, log = running
     book = notebook(show, COUNT_POLLERS)
     for attempt in range(50):
-        book.run(0) if attempt % 10 == 0 else book._run(0, wait=False)
+        book.run(0, wait=attempt % 10 == 0)  # some outputs get drawn, and most are gone before that
     book.until(lambda: book.run(1) == "1")
     log("after fifty")
     expect(book.find(".tw-text").last).to_have_text("after fifty")
@@ -33,7 +33,6 @@ def test_running_the_cell_fifty_times_leaves_one_poller(notebook, running):
 
     book.command("notebook:clear-all-cell-outputs")
     book.until(lambda: book.run(1) == "0")
-    book.errors.clear()  # bqplot throws when a figure is closed before it has been drawn
 
 
 def test_a_panel_fills_in_while_its_own_cell_blocks(notebook, running):
@@ -103,7 +102,6 @@ def test_a_dead_kernel_shows_and_the_saved_notebook_keeps_the_last_state(noteboo
     page = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert all(text in page for text in ("1 of 5 rounds done", "last words", 'alt="accuracy"'))
     assert "444455556666" not in book.path.read_text()
-    book.errors.clear()  # ipywidgets throws when it finds no kernel behind a saved widget
 
 
 def test_without_bqplots_front_end_the_rest_shows(browser, tmp_path):

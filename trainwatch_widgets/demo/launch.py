@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,6 +45,7 @@ class Simulation:
                 stderr=subprocess.STDOUT,
                 start_new_session=True,  # or interrupting a cell would interrupt the job
             )
+        threading.Thread(target=self._process.wait, daemon=True).start()  # or it would stay as a zombie
         _simulations[home] = self
 
     def stop(self) -> None:
@@ -63,8 +65,8 @@ def open_lab(lab_options: Sequence[str]) -> int:
             [sys.executable, "-m", "jupyterlab", "demo.ipynb", "-y", *as_root, *lab_options],
             cwd=folder,
             env={**os.environ, **_NO_TELEMETRY, "PATH": path},
-            start_new_session=True,  # so that it hears of Ctrl-C once, from us, and shuts down in order
         )
+        # JupyterLab shuts its kernels down on SIGTERM, and the folder must outlast them.
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if hasattr(signal, name):
                 signal.signal(getattr(signal, name), lambda *_: lab.terminate())

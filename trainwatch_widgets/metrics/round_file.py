@@ -1,5 +1,6 @@
 """Read NVFlare's `round_metrics.jsonl`, which gives curves to a job that has no MLflow."""
 
+import contextlib
 import json
 import math
 from collections.abc import Iterator
@@ -37,5 +38,5 @@ def round_values(line: bytes) -> list[RoundValue]:
 def _numbers(items: Any) -> Iterator[tuple[str, float]]:
     for item in items or []:
         value = item.get("value")
-        if value is None or isinstance(value, int | float):
+        with contextlib.suppress(ValueError, TypeError):  # a site may report a label or a list too
             yield str(item["name"]), math.nan if value is None else float(value)
