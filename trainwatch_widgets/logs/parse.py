@@ -32,7 +32,11 @@ _NEEDS_MASK = "|".join(f"(?:{pattern})" for pattern in (*masking.SECRETS, maskin
 
 
 class Carry(NamedTuple):
-    """What the last line of a log hands on. `stamp` counts milliseconds as its clock wrote them."""
+    """What the last line of a log hands on.
+
+    `stamp` counts milliseconds: of UTC if `zoned`, else of the writer's wall clock. A log is `formal`
+    once it has had a header with a level. A bare time in it is then data, such as a table's index.
+    """
 
     stamp: int | None = None
     zoned: bool = False
@@ -56,50 +60,32 @@ class Piece:
 def parse(pieces: Sequence[Piece]) -> pl.DataFrame:
     """Parse all pieces in one pass, which costs far less than a pass for each.
 
-    Columns: log, file, line, text; `head` (the line has its own time); `timed` (it or a line before
-    it has); stamp, and `zoned` if that is UTC and not a wall clock; level and logger; `formal`.
+    The columns are log, file, line, text, `head` (the line has a header of its own), `timed` (it or
+    a line before it has), and the fields of `Carry`.
     """
     lines = _expand_json(_split(pieces))
     lines = lines.with_columns(_tidy(lines["text"]))
-    header = pl.col("text").str.extract_groups(_HEADER).struct.unnest()
-    head, first = pl.col("head"), pl.col("piece").diff().fill_null(1) != 0
-
-    def inherited(own: pl.Expr, carried: Sequence[object], dtype: type[pl.DataType]) -> pl.Expr:
-        handed_on = pl.lit(pl.Series(carried, dtype=dtype)).gather(pl.col("piece"))
-        return pl.when(head).then(own).when(first).then(handed_on).forward_fill()
-
-    def of_piece(values: Sequence[int]) -> pl.Expr:
-        return pl.lit(pl.Series(values, dtype=pl.UInt32)).gather(pl.col("piece"))
-
-    carries = [piece.carry for piece in pieces]
-    stamps = [piece.written if piece.carry.stamp is None else piece.carry.stamp for piece in pieces]
-    level = pl.col("level").replace_strict(LEVEL_SPELLINGS, default=NO_LEVEL, return_dtype=pl.UInt8)
-    # Once a log has had a header with a level, a bare time is data: a printed table's index, say.
+    before = _before(pieces)[lines["piece"]]
+    starts_piece = pl.col("piece").diff().fill_null(1) != 0
     has_level = pl.col("level").is_not_null()
-    was_formal = pl.lit(pl.Series([carry.formal for carry in carries])).gather(pl.col("piece"))
-    formal = pl.when(has_level).then(True).when(first).then(was_formal).forward_fill()
+
+    def inherited(name: str, own: pl.Expr, where: pl.Expr | str = "head") -> pl.Expr:
+        return pl.when(where).then(own).when(starts_piece).then(before[name]).forward_fill().alias(name)
+
+    level = pl.col("level").replace_strict(LEVEL_SPELLINGS, default=NO_LEVEL, return_dtype=pl.UInt8)
     return (
         lines.lazy()
-        .with_columns(header)
-        .with_columns(own_stamp=_stamp())
-        .with_columns(formal=formal)
+        .with_columns(pl.col("text").str.extract_groups(_HEADER).struct.unnest())
+        .with_columns(inherited("formal", pl.lit(True), has_level), own_stamp=_stamp())
         .with_columns(head=pl.col("own_stamp").is_not_null() & (has_level | ~pl.col("formal")))
         .select(
-            log=of_piece([piece.log for piece in pieces]),
-            file=of_piece([piece.file for piece in pieces]),
-            line="line",
-            text="text",
-            head="head",
-            formal="formal",
-            timed=inherited(pl.lit(True), [carry.stamp is not None for carry in carries], pl.Boolean),
-            stamp=inherited(pl.col("own_stamp"), stamps, pl.Int64),
-            zoned=inherited(
-                pl.col("zone").is_not_null(), [c.zoned or c.stamp is None for c in carries], pl.Boolean
-            ),
-            level=inherited(level, [carry.level for carry in carries], pl.UInt8),
-            logger=inherited(
-                pl.col("logger").fill_null(""), [carry.logger for carry in carries], pl.String
-            ).cast(pl.Categorical),
+            *before.select("log", "file"),
+            *("line", "text", "head", "formal"),
+            inherited("timed", pl.lit(True)),
+            inherited("stamp", pl.col("own_stamp")),
+            inherited("zoned", pl.col("zone").is_not_null()),
+            inherited("level", level),
+            inherited("logger", pl.col("logger").fill_null("")).cast(pl.Categorical),
         )
         .collect(engine="in-memory")
     )
@@ -114,6 +100,16 @@ def carries(lines: pl.DataFrame) -> dict[int, Carry]:
 def message(text: pl.Expr) -> pl.Expr:
     """A line's text without its time, logger, level and NVFlare's `[identity=...]` bracket."""
     return pl.when("head").then(text.str.replace(_HEADER + _CONTEXT, "")).otherwise(text)
+
+
+def _before(pieces: Sequence[Piece]) -> pl.DataFrame:
+    """What the first line of each piece inherits. Until a log prints a time, its file's stands in."""
+    rows = []
+    for piece in pieces:
+        timed = piece.carry.stamp is not None
+        carry = piece.carry if timed else Carry(piece.written, zoned=True)
+        rows.append({"log": piece.log, "file": piece.file, "timed": timed, **carry._asdict()})
+    return pl.DataFrame(rows, schema_overrides={"log": pl.UInt32, "file": pl.UInt32, "level": pl.UInt8})
 
 
 def _split(pieces: Sequence[Piece]) -> pl.DataFrame:

@@ -183,18 +183,22 @@ class Watch:
                 and (began - changed_at >= LINGER_SECONDS or (not seen_alive and self._long_over()))
             )
             self.notify()
-            if time.monotonic() >= self._metrics_due:
-                if over:
-                    self._guarded(self.read_metrics)
-                    # A store that is down is worth waiting for, as the last points are not in yet.
-                    self.finished = not self._metrics.worth_retrying
-                else:
-                    self.read_metrics_aside()
+            self._poll_metrics(last_time=over)
             failures = failures + 1 if reading.error and not reading.waiting else 0
             if not self.finished:
                 self._wake.wait(max(self._backoff(failures) - (time.monotonic() - began), self.interval / 4))
                 self._wake.clear()
         self.notify()
+
+    def _poll_metrics(self, *, last_time: bool) -> None:
+        if time.monotonic() < self._metrics_due:
+            return
+        if last_time:
+            self._guarded(self.read_metrics)
+            # A store that is down is worth waiting for, as the last points are not in yet.
+            self.finished = not self._metrics.worth_retrying
+        else:
+            self.read_metrics_aside()
 
     def _goes_on(self) -> bool:
         with self._lock:
