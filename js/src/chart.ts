@@ -1,7 +1,7 @@
 // Lies over one bqplot figure, and gives it a title, hover values and zoom. Twin of `panels/chart.py`.
 // Hovering needs no kernel, so it works while a cell runs.
 import { button, claim, dot, fill, h, setText, siteStyle, span } from "./dom";
-import { Lifetime, type Model } from "./model";
+import { Lifetime, type Model, tell } from "./model";
 import { value, whole } from "./wording";
 
 type Range = [number, number];
@@ -195,7 +195,7 @@ class ChartView {
   }
 
   private zoom(range: Range | null): void {
-    this.model.send({ type: "zoom", range });
+    tell(this.model, { type: "zoom", range });
     if (range) setText(this.unit, "zooms when the kernel is free");
   }
 

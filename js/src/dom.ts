@@ -69,8 +69,11 @@ export function dot(color: string | undefined): HTMLSpanElement {
   return h("span", "tw-dot", { ...siteStyle(color), "aria-hidden": "true" });
 }
 
-/** Prepare a view's element: keys pressed in it are ours, not the notebook's, and its text is not TeX. */
+/** Prepare a view's element: plain keys in it are ours, not the notebook's, and its text is not TeX. */
 export function claim(element: HTMLElement, classes: string): void {
   element.classList.add(classes, "tw-view", "tex2jax_ignore", "mathjax_ignore");
-  element.dataset.lmSuppressShortcuts = "true";
+  element.addEventListener("keydown", (event) => {
+    const forNotebook = event.ctrlKey || event.metaKey || (event.key === "Enter" && event.shiftKey);
+    if (!forNotebook) event.stopPropagation();
+  });
 }

@@ -41,8 +41,7 @@ class LogView {
         show();
       },
     );
-    const key = (row: Row) =>
-      [tail.generation, this.look, row.id, Boolean(this.results.text.marks(row))].join();
+    const key = (row: Row) => [tail.epoch, this.look, row.id, Boolean(this.results.text.marks(row))].join();
     this.list = new VirtualList(this.results, life, { key, draw: (row) => this.drawRow(row) }, show);
     claim(element, "tw-log");
     fill(

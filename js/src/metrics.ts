@@ -1,6 +1,6 @@
 // The controls above the curves. Twin of `panels/metrics_view.py`.
 import { button, claim, fill, h, select, setPressed, setText, span } from "./dom";
-import { Lifetime, type Model } from "./model";
+import { Lifetime, type Model, tell } from "./model";
 import { Picker, SiteChooser, toggled } from "./picker";
 import { whole } from "./wording";
 
@@ -47,7 +47,7 @@ function render({ model, el }: { model: Model<Traits>; el: HTMLElement }): () =>
     asked = { request: `${life.id}-${++requests}`, at: asked?.at ?? Date.now(), changes };
     const { axis, smoothing, log, hidden } = current();
     // Until the user picks, the kernel may go on adding figures as metrics appear.
-    model.send({
+    tell(model, {
       type: "choose",
       request: asked.request,
       picked: changes.picked ?? null,

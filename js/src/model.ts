@@ -1,10 +1,12 @@
+export type Message = { type: string; [field: string]: unknown };
+
 /** The part of anywidget's model that the views use. Traits are read here and never set. */
 export interface Model<Traits, Incoming = never> {
   get<Name extends keyof Traits>(name: Name): Traits[Name];
   on(event: `change:${keyof Traits & string}`, listener: () => void): void;
   on(event: "msg:custom", listener: (message: Incoming) => void): void;
   off(event: string, listener: (message: never) => void): void;
-  send(message: { type: string; [field: string]: unknown }): void;
+  send(message: Message): void;
 }
 
 /** Everything that one view starts. `end` stops all of it. */
@@ -38,14 +40,16 @@ export class Lifetime {
     this.atEnd(() => model.off("msg:custom", action));
   }
 
-  /** Say bye at the end, unless the widget was closed, in which case nobody is listening. */
   byeAtEnd<Traits, Incoming>(model: Model<Traits, Incoming>): void {
-    this.atEnd(() => {
-      try {
-        model.send({ type: "bye", view: this.id });
-      } catch {}
-    });
+    this.atEnd(() => tell(model, { type: "bye", view: this.id }));
   }
+}
+
+/** Send a message, unless the widget is closed or its kernel is gone. The panel's age shows that. */
+export function tell<Traits, Incoming>(model: Model<Traits, Incoming>, message: Message): void {
+  try {
+    model.send(message);
+  } catch {}
 }
 
 /** One line of one file. The status view raises `SHOW_IN_LOG` with it, and the log view jumps there. */

@@ -1,10 +1,12 @@
 // The head of every panel. Twin of `panels/status_view.py`.
 import { button, claim, fill, h, setText, span, whenChanged } from "./dom";
-import { Lifetime, type Model, SHOW_IN_LOG } from "./model";
+import { Lifetime, type Model, SHOW_IN_LOG, tell } from "./model";
 import { popover } from "./picker";
 import { SiteTable } from "./status/sites";
 import type { Pulse, Status, Traits } from "./status/traits";
 import { clock, dateAndClock, duration } from "./wording";
+
+type StatusModel = Model<Traits, { type: "roll_call" }>;
 
 const HELLO_EVERY = 20_000;
 const MARKS: Record<string, string> = {
@@ -37,7 +39,7 @@ class StatusView {
   private askedToPause: boolean | null = null;
 
   constructor(
-    private readonly model: Model<Traits>,
+    private readonly model: StatusModel,
     private readonly element: HTMLElement,
     life: Lifetime,
   ) {
@@ -51,7 +53,7 @@ class StatusView {
         "style",
         "",
         {},
-        `.${options.snapshot}, .jp-OutputArea-child:has(.${options.snapshot}) {display: none}`,
+        `.${options.snapshot}, .jp-OutputArea-child:has(> * > .${options.snapshot}) {display: none}`,
       ),
       h(
         "div",
@@ -71,9 +73,11 @@ class StatusView {
       this.show();
     });
     life.every(1000, () => this.showAge());
-    life.every(HELLO_EVERY, () => model.send({ type: "hello", view: life.id, first: false }));
+    const stillHere = () => tell(model, { type: "hello", view: life.id, first: false });
+    life.every(HELLO_EVERY, stillHere);
+    life.onMessage(model, stillHere);
     life.byeAtEnd(model);
-    model.send({ type: "hello", view: life.id, first: true });
+    tell(model, { type: "hello", view: life.id, first: true });
     this.show();
   }
 
@@ -168,7 +172,7 @@ class StatusView {
     const { phase } = this.model.get("_pulse");
     const paused = this.askedToPause === null ? phase === "live" : !this.askedToPause;
     this.askedToPause = phase === "finished" ? null : paused;
-    this.model.send({ type: "pause", paused });
+    tell(this.model, { type: "pause", paused });
     this.showPause();
   }
 }
@@ -195,7 +199,7 @@ function details(status: Status): [string, string][] {
 }
 
 export default {
-  render({ model, el }: { model: Model<Traits>; el: HTMLElement }): () => void {
+  render({ model, el }: { model: StatusModel; el: HTMLElement }): () => void {
     const life = new Lifetime();
     new StatusView(model, el, life);
     return life.end;

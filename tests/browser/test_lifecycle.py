@@ -138,3 +138,31 @@ def test_a_clean_install_works(notebook, tmp_path, sqlite_store, install):
     book.start(1)
     append(tmp_path / "run" / "site-1" / "log.txt", line("second", 5))
     expect(book.find(".tw-text").last).to_have_text("second")
+
+
+def test_a_panel_still_shown_elsewhere_survives_a_rerun_and_unseen_ones_let_go(notebook, running):
+    show, log = running
+    book = notebook(
+        "import ipywidgets; panels = []",
+        f"{show}; panels.append(panel)",
+        "out = ipywidgets.Output(); display(ipywidgets.VBox([ipywidgets.Button(description='mine'), out]))\n"
+        "with out: display(panels[0])",
+        "print([len(panel._log._tail['rows']) > 0 for panel in panels])",
+    )
+    for cell in (1, 2, 1, 1, 1):
+        book.run(cell)
+        expect(book.find(".tw-panel .tw-line").first).to_be_attached()
+    book.page.wait_for_timeout(4000)  # past the roll call
+    log("in both")
+    for panel in book.find(".tw-panel").all():
+        expect(panel.locator(".tw-text").last).to_have_text("in both")
+    expect(book.page.get_by_role("button", name="mine")).to_be_visible()
+    assert book.run(3).startswith("[True, False, ")
+
+
+def test_a_capturing_cell_does_not_swallow_the_snapshot(notebook, running):
+    show, log = running
+    book = notebook(show, f"%%capture\n{BUSY}")
+    book.start(1)
+    log("while captured")
+    book.until(lambda: "while captured" in json.dumps(book.outputs(0)))

@@ -118,3 +118,32 @@ def test_the_view_explains_clocks_and_emptiness(notebook):
         "site-3's clock is 9 h ahead, lined up with the server's"
     )
     expect(book.find(".tw-log .tw-empty").last).to_have_text("site-2 is still queued, no log yet.")
+
+
+@pytest.mark.parametrize(("burst", "busy"), [(15_000, False), (4_000, True)])
+def test_a_flood_of_lines_does_not_move_the_reader(notebook, long_run, burst, busy):
+    show, log = long_run
+    book = notebook(show, BUSY)
+    lines = book.find(".tw-lines")
+    expect(book.find(".tw-text").last).to_have_text("step 29999")
+    if busy:
+        book.start(1)
+    lines.hover()
+    book.page.mouse.wheel(0, -2000)
+    book.until(lambda: lines.evaluate(TOP_ROW) == "step 29879")
+    for count in (1, 2, 3):
+        append(log, line("flood", 400) * burst)
+        expect(book.find(".tw-scope")).to_contain_text(f"{30_002 + count * burst:,} lines")
+        book.until(lambda: lines.evaluate(TOP_ROW) == "step 29879")
+
+
+def test_keys_in_the_log_are_not_notebook_commands(notebook, long_run):
+    book = notebook(long_run[0], "")
+    expect(book.find(".tw-text").last).to_have_text("step 29999")
+    book.find(".tw-lines").click()
+    book.page.keyboard.type("ddb")
+    book.page.keyboard.press("ArrowUp")
+    expect(book.page.get_by_role("button", name="Follow")).to_have_attribute("aria-pressed", "false")
+    expect(book.find(".jp-Cell")).to_have_count(2)
+    book.page.keyboard.press("Control+s")
+    book.until(lambda: "tw-snapshot" in book.path.read_text())

@@ -107,6 +107,7 @@ class LogView(View):
         self._lines, self._searches = Lines(), {}
         self._batch += 1
         self._send_tail()
+        self._state = {**self._state, "batch": self._batch, "count": 0, "why_empty": "Reading the logs…"}
 
     def _repeat_is_due(self) -> bool:
         due = self._repeat_after <= min(_LAST_REPEAT_SECONDS, time.monotonic() - self._repeated_at)
@@ -124,6 +125,7 @@ class LogView(View):
         newest = newest.filter(sizes.cum_sum(reverse=True) <= _TAIL_BYTES)
         self._tail = {
             "batch": self._batch,
+            "epoch": self._lines.epoch,
             "rows": self._rows(newest),
             "room": TAIL_LINES,
             "whole": newest.height == self._lines.count,

@@ -14,13 +14,12 @@ from trainwatch_widgets.model import Status
 from trainwatch_widgets.panels.colors import SiteColors
 from trainwatch_widgets.panels.log_view import LogView
 from trainwatch_widgets.panels.metrics_view import MetricsView
-from trainwatch_widgets.panels.presence import current_cell
 from trainwatch_widgets.panels.snapshot import Snapshot, log_tail
 from trainwatch_widgets.panels.status_view import StatusView
 
 _FIRST_READ_SECONDS = 0.75  # how long display waits, so that a quick run never flashes up empty
 _colors_of_job: "weakref.WeakKeyDictionary[Job, SiteColors]" = weakref.WeakKeyDictionary()
-_displayed: "weakref.WeakSet[Panel]" = weakref.WeakSet()
+_panels: "weakref.WeakSet[Panel]" = weakref.WeakSet()
 
 
 class Panel(ipywidgets.VBox):
@@ -71,20 +70,16 @@ class Panel(ipywidgets.VBox):
             snapshot=self._snapshot.css_class,
         )
         self.children = [self._head, *([metrics, metrics.grid] if metrics else []), *([log] if log else [])]
-        self._cells: dict[str | None, str | None] = {}
         self._first_read, self._saved_state = threading.Event(), ""
         self._listener, self._closed = _Listener(self), False
+        _panels.add(self)
+        self._retire_others()
         self._update()
         self._watch.listen(self._listener)
 
     def _ipython_display_(self) -> None:
-        cell, execution = current_cell() or (None, None)
-        for other in list(_displayed):
-            if other is not self:
-                other._cell_ran(cell, execution)
-        _displayed.add(self)
-        self._cells[cell] = execution
         self._head.presence.expect_view()
+        self._head.paused = False
         if self._log:
             self._log.expect_view()
         self._audience_changed()
@@ -95,20 +90,27 @@ class Panel(ipywidgets.VBox):
             status = self._watch.status()
             self._snapshot.display(self._snapshot_version(status), self._snapshot_bundle(status))
 
-    def _cell_ran(self, cell: str | None, execution: str | None) -> None:
-        """Running a cell again removes its output, also one that never got far enough to say bye."""
-        if self._closed or self._cells.get(cell, execution) == execution:
-            return
-        del self._cells[cell]
-        if not self._cells:
-            # The kernel keeps every widget until it is closed, but the user may show this one again.
-            self._head.presence.clear()
-            self._watch.forget(self._listener)
-            with self._lock:
+    def _retire_others(self) -> None:
+        """The kernel keeps every widget until it is closed, and a cell that is run again closes none.
+
+        Nor can we, as the user may show a panel again. But one that nobody sees can let go of its data.
+        """
+        for other in list(_panels):
+            if other is not self and not other._closed:
+                if other._head.presence.notice_rerun():
+                    other._head.send({"type": "roll_call"})
+                if not other._head.presence.anyone():
+                    other._release()
+
+    def _release(self) -> None:
+        self._watch.forget(self._listener)
+        with self._lock:
+            if self._holds_data:
+                self._holds_data = self._head.paused = False
                 for view in self._views:
                     view.release()
-            if self._owns_job:
-                self._watch.release_memory()
+                if self._owns_job:
+                    self._watch.release_memory()
 
     def _audience_changed(self) -> None:
         if self._closed:
@@ -123,7 +125,7 @@ class Panel(ipywidgets.VBox):
         with self._lock:
             if self._closed or not self._listener.wants_updates():
                 return
-            status = self._watch.status()
+            status, self._holds_data = self._watch.status(), True
             for view in (*self._views, self._head):
                 view.show(self._watch, status)
             stopped = self._watch.finished or self._watch.closed

@@ -10,32 +10,53 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 
 LEASE_SECONDS = 180.0  # browsers slow a hidden tab's timers to one a minute
-_UNSEEN = ""  # stands for the view that a new or newly displayed panel is about to get
+_ROLL_CALL_SECONDS = 3.0
+_EXPECTED = ""  # stands for the view that a new or newly displayed panel is about to get
 
 
 class Presence:
     def __init__(self) -> None:
-        self._leases: dict[str, float] = {}
+        self._last_heard: dict[str, float] = {}
+        self._in_doubt: set[str] = set()
+        self._cells: dict[str | None, str | None] = {}
         self.expect_view()
 
     def expect_view(self) -> None:
-        self._leases = {**self._leases, _UNSEEN: time.monotonic()}
+        cell, execution = current_cell()
+        self._cells[cell], self._last_heard[_EXPECTED] = execution, time.monotonic()
 
     def hello(self, view: str) -> None:
-        self.bye(_UNSEEN)
-        self._leases = {**self._leases, view: time.monotonic()}
+        self.bye(_EXPECTED)
+        self._in_doubt.discard(view)
+        self._last_heard[view] = time.monotonic()
 
     def bye(self, view: str) -> None:
-        self._leases = {other: since for other, since in self._leases.items() if other != view}
+        self._last_heard.pop(view, None)
 
-    def clear(self) -> None:
-        self._leases = {}
+    def notice_rerun(self) -> bool:
+        """Return whether the running cell has just removed an earlier output of this panel.
+
+        That output may never have got far enough to say bye, so the views must now answer a roll call.
+        """
+        cell, execution = current_cell()
+        if self._cells.get(cell, execution) == execution:
+            return False
+        del self._cells[cell]
+        self.bye(_EXPECTED)
+        self._in_doubt = set(self._last_heard)
+        self._renew()
+        return True
 
     def anyone(self) -> bool:
-        now = time.monotonic()
         if cell_is_running():  # hellos are queueing behind it
-            self._leases.update(dict.fromkeys(list(self._leases), now))
-        return any(now - since < LEASE_SECONDS for since in list(self._leases.values()))
+            self._renew()
+        for view, heard in list(self._last_heard.items()):
+            if time.monotonic() - heard > (_ROLL_CALL_SECONDS if view in self._in_doubt else LEASE_SECONDS):
+                self.bye(view)
+        return bool(self._last_heard)
+
+    def _renew(self) -> None:
+        self._last_heard.update(dict.fromkeys(list(self._last_heard), time.monotonic()))
 
 
 def cell_is_running() -> bool:
@@ -43,8 +64,8 @@ def cell_is_running() -> bool:
     return shell is not None and shell.displayhook.exec_result is not None
 
 
-def current_cell() -> tuple[str, str] | None:
+def current_cell() -> tuple[str | None, str | None]:
     """The id of the running cell and of this execution of it, where the front end tells."""
     request: dict[str, Any] = getattr(get_ipython(), "parent_header", None) or {}
     cell = request.get("metadata", {}).get("cellId")
-    return (cell, request["header"]["msg_id"]) if cell else None
+    return (cell, request["header"]["msg_id"]) if cell else (None, None)

@@ -10,10 +10,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from html import escape
+from typing import Any
 
 import numpy as np
 import polars as pl
-from IPython.display import DisplayHandle
+from IPython.core.getipython import get_ipython
+from IPython.display import display
 
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import Lines
@@ -34,23 +36,24 @@ _LEVEL_NAMES = {number: name for name, number in LEVELS.items() if number > LEVE
 class Snapshot:
     def __init__(self) -> None:
         self.css_class = f"tw-snapshot-{uuid.uuid4().hex}"
-        self._handle: DisplayHandle | None = None
+        self._publisher: Any = None
         self._version: object = None
         self._written_at = 0.0
 
     def display(self, version: object, bundle: dict[str, str]) -> None:
-        self._handle = self._handle or DisplayHandle()
-        self._handle.display(bundle, raw=True)
+        display(bundle, raw=True, display_id=self.css_class)
+        # Kept, because a later %%capture cell swaps the shell's for one that would swallow our updates.
+        self._publisher = getattr(get_ipython(), "display_pub", None)
         self._version, self._written_at = version, time.monotonic()
 
     def update(self, version: object, bundle: Callable[[], dict[str, str]], *, urgent: bool) -> None:
         """Rewrite the output if it is out of date, but seldom: each time marks the notebook as changed."""
         if (
-            self._handle
+            self._publisher
             and version != self._version
             and (urgent or time.monotonic() - self._written_at > _EVERY_SECONDS)
         ):
-            self._handle.update(bundle(), raw=True)
+            self._publisher.publish(bundle(), transient={"display_id": self.css_class}, update=True)
             self._version, self._written_at = version, time.monotonic()
 
     def bundle(self, status: Status, plots: Sequence[Plot], tail: str) -> dict[str, str]:

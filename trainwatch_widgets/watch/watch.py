@@ -21,6 +21,7 @@ logger = logging.getLogger("trainwatch_widgets")
 logger.addHandler(logging.NullHandler())  # or Python would print our warnings into whichever cell is running
 
 LINGER_SECONDS = 8.0  # processes go on logging for about this long after the run's end
+_MUCH = 50_000  # lines and points
 _LONGEST_BACKOFF = 30.0
 _PROGRESS_SECONDS = 0.5  # between two updates while a long log is read
 _watches: "weakref.WeakSet[Watch]" = weakref.WeakSet()
@@ -142,7 +143,7 @@ class Watch:
             self._guarded(listener.update)
 
     def release_memory(self) -> None:
-        """Drop what was read, if nobody is following. The next call reads it again."""
+        """Drop what was read, if it is much and nobody is following. The next call reads it again."""
 
         def release() -> None:
             with self._logs_lock, self._metrics_lock:
@@ -150,7 +151,9 @@ class Watch:
                     self._logs.start_over()
                     self._metrics.start_over()
 
-        threading.Thread(target=release, name="trainwatch-release", daemon=True).start()
+        points = sum(len(one) for sites in self.curves.series.values() for one in sites.values())
+        if self.reading.lines.count + points > _MUCH:
+            threading.Thread(target=release, name="trainwatch-release", daemon=True).start()
 
     def close(self) -> None:
         self.closed = True

@@ -1,4 +1,4 @@
-import type { Lifetime, Place } from "../model";
+import { type Lifetime, type Message, type Place, tell } from "../model";
 import { type LogModel, type Reply, type Row, toRow } from "./rows";
 
 const PAGE = 250;
@@ -52,9 +52,9 @@ export class History {
     this.ask({ type: "page", search: this.found.search, start, stop: start + PAGE });
   }
 
-  private ask(question: { type: string; [field: string]: unknown }): void {
+  private ask(question: Message): void {
     this.askedAt = Date.now();
-    this.model.send({ ...question, view: this.life.id });
+    tell(this.model, { ...question, view: this.life.id });
   }
 
   private receive(reply: Reply): void {

@@ -1,8 +1,10 @@
 import type { Lifetime, Place } from "../model";
 import { passes, TextSearch } from "./filter";
 import { History } from "./history";
-import type { Choice, LogModel, Row } from "./rows";
+import { type Choice, inMergedOrder, type LogModel, type Row } from "./rows";
 import type { Tail } from "./tail";
+
+const MOST_KEPT = 100_000;
 
 /**
  * The lines that pass the filter, as one list.
@@ -16,7 +18,7 @@ export class Results {
   /** Whether the tail alone answers the filter. */
   private covered = true;
   private recent: Row[] = [];
-  private generation: number;
+  private epoch: number;
 
   constructor(
     private readonly model: LogModel,
@@ -27,7 +29,7 @@ export class Results {
   ) {
     this.text = new TextSearch(choice, onChange);
     this.history = new History(model, life, onChange);
-    this.generation = tail.generation;
+    this.epoch = tail.epoch;
     life.atEnd(() => this.text.close());
   }
 
@@ -53,14 +55,14 @@ export class Results {
     this.choice = choice;
     this.text.close();
     this.text = new TextSearch(choice, this.onChange);
-    this.history.clear();
+    this.forget();
   }
 
   /** `browsing` is whether the user has left the end, and so may want older lines. */
   refresh(browsing: boolean, place: Place | null): void {
     const { tail, choice, history } = this;
-    if (tail.generation !== this.generation) history.clear();
-    this.generation = tail.generation;
+    if (tail.epoch !== this.epoch) this.forget();
+    this.epoch = tail.epoch;
 
     const [sites, since] = [this.model.get("_names").logs, this.since()];
     const candidates = tail.rows.filter((row) => passes(row, sites[row.log], choice, since));
@@ -77,7 +79,11 @@ export class Results {
     const outdated = history.found !== null && tail.lastDropped >= history.found.nextId;
     if (wanted && (history.found === null || outdated)) history.search({ ...choice, since }, place);
     const from = history.found?.nextId ?? 0;
-    if (known) this.recent = matches.filter((row) => row.id >= from || row.unfinished);
+    if (!known) return;
+    // Rows that have left the tail stay while someone may be reading them, as a busy kernel cannot resend.
+    const oldest = (browsing || history.found) && tail.rows[0];
+    const left = oldest ? this.recent.filter((row) => !row.unfinished && inMergedOrder(row, oldest) < 0) : [];
+    this.recent = [...left.slice(-MOST_KEPT), ...matches].filter((row) => row.id >= from || row.unfinished);
   }
 
   /** The rows from `start` on. One that is still in the kernel is undefined, and gets fetched. */
@@ -100,6 +106,11 @@ export class Results {
     const index =
       recent >= 0 ? (found?.count ?? 0) + recent : [...(found?.rows ?? [])].find(([, row]) => isIt(row))?.[0];
     return index === undefined || index < this.skipped ? null : index - this.skipped;
+  }
+
+  private forget(): void {
+    this.history.clear();
+    this.recent = [];
   }
 
   private get total(): number {

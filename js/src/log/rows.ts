@@ -79,7 +79,7 @@ interface Traits {
   _start: Choice;
   _names: Names;
   _state: { batch: number; count: number; preview: boolean; why_empty: string; now: number | null };
-  _tail: { batch: number; rows: SentRow[]; room: number; whole: boolean };
+  _tail: { batch: number; epoch: number; rows: SentRow[]; room: number; whole: boolean };
 }
 
 export interface Batch {

@@ -1,3 +1,4 @@
+import { tell } from "../model";
 import { type Batch, inMergedOrder, type LogModel, type Row, toRow } from "./rows";
 
 // A message can overtake a trait that was sent before it, so a gap gets a moment to close.
@@ -10,8 +11,8 @@ export class Tail extends EventTarget {
   whole = true;
   /** Whether a batch was lost, and the kernel has yet to send the tail again. */
   missed = false;
-  /** Rises whenever the rows are replaced, after which ids may mean other lines. */
-  generation = 0;
+  /** When this changes, ids may mean other lines. */
+  epoch = 0;
   /** The highest id that has made way for newer lines. */
   lastDropped = -1;
   private batch = -1;
@@ -31,15 +32,15 @@ export class Tail extends EventTarget {
   }
 
   sayHello(): void {
-    this.model.send({ type: "hello", batch: this.missed ? -1 : this.batch });
+    tell(this.model, { type: "hello", batch: this.missed ? -1 : this.batch });
   }
 
   private replace(): void {
-    const { batch, rows, whole } = this.model.get("_tail");
+    const { batch, epoch, rows, whole } = this.model.get("_tail");
     if (batch > this.batch || this.missed) {
       [this.batch, this.rows, this.whole] = [batch, rows.map(toRow), whole];
-      [this.missed, this.lastDropped] = [false, -1];
-      this.generation += 1;
+      [this.epoch, this.missed] = [epoch, false];
+      this.lastDropped = whole ? -1 : (this.rows[0]?.id ?? 0) - 1;
     }
     this.advance();
   }
