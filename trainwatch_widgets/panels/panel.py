@@ -71,6 +71,7 @@ class Panel(ipywidgets.VBox):
         )
         self.children = [self._head, *([metrics, metrics.grid] if metrics else []), *([log] if log else [])]
         self._first_read, self._saved_state = threading.Event(), ""
+        self._holds_data = False
         self._listener, self._closed = _Listener(self), False
         _panels.add(self)
         self._retire_others()
