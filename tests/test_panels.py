@@ -84,7 +84,7 @@ def test_polling_follows_the_views(show, tmp_path, monkeypatch):
 def test_polling_ends_with_the_run_and_not_with_a_lost_one(show):
     finished = show(JobPanel, RUNS / "2.9.0-prod-ok" / "workspace", now="2026-12-26")
     eventually(lambda: finished._head._pulse["phase"] == "finished")
-    assert pollers() == 0
+    eventually(lambda: pollers() == 0)
     lost = show(JobPanel, RUNS / "2.9.0-prod-server-restarted" / "workspace", now="2026-12-26")
     after_polls(lost, 5)
     assert (lost._head._status["state"], pollers()) == ("lost", 1)

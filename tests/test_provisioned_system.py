@@ -89,6 +89,7 @@ def test_a_job_from_submission_to_its_archive(kits, tmp_path, open_job):
     ahead = {site.name: site.clock_offset.total_seconds() / 3600 for site in status.sites[1:]}
     assert ahead in ({"site-1": hours, "site-2": hours, "site-3": hours + 5.5} for hours in (4, 5))
 
+    eventually(lambda: len(job.logs(site="site-3", grep="child worker process finished")))
     logs, entry = job.logs(), tmp_path / "stores" / "jobs-storage" / job_id
     assert status.reported_state == json.loads((entry / "meta").read_text())["status"]
     assert abs(logs.time.min() - status.submitted).total_seconds() < 15

@@ -25,7 +25,7 @@ class StatusView {
   private readonly badge = h("span", "tw-badge", { role: "status" });
   private readonly rounds = span("tw-rounds");
   private readonly progress = h("progress", "", { "aria-label": "Rounds done" });
-  private readonly elapsed = span("tw-dim");
+  private readonly elapsed = span("tw-dim tw-elapsed");
   private readonly age = span("tw-age");
   private readonly pause = button("tw-control", "Pause", () => this.askToPause());
   private readonly details = h("dl", "tw-details");

@@ -111,7 +111,9 @@ def _tone(status: Status, reading: Reading) -> str:
 
 
 def _site(site: Site, color: str, cells: dict[int, list[Any]], course: Course) -> dict[str, Any]:
-    task = course.latest_task.get(site.name)
+    task, now_open = course.latest_task.get(site.name), course.open_round
+    if task and task.end and now_open and task.round != now_open.number:
+        task = None  # it has yet to be given this round's
     return {
         "name": site.name,
         "color": color,
