@@ -25,7 +25,7 @@ class StatusView {
   private readonly badge = h("span", "tw-badge", { role: "status" });
   private readonly rounds = span("tw-rounds");
   private readonly progress = h("progress", "", { "aria-label": "Rounds done" });
-  private readonly elapsed = span("tw-dim tw-elapsed");
+  private readonly elapsed = span("tw-dim");
   private readonly age = span("tw-age");
   private readonly pause = button("tw-control", "Pause", () => this.askToPause());
   private readonly details = h("dl", "tw-details");
@@ -59,7 +59,15 @@ class StatusView {
         "div",
         "tw-head",
         {},
-        h("div", "tw-head-run", {}, this.name, this.badge, this.rounds, this.progress, this.elapsed),
+        h(
+          "div",
+          "tw-head-run",
+          {},
+          this.name,
+          this.badge,
+          this.rounds,
+          span("tw-head-time", this.progress, this.elapsed),
+        ),
         h("div", "tw-head-tools", {}, this.age, this.pause, popover(life, "⋯", this.details, "Details")),
       ),
       this.verdict,
