@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from trainwatch_widgets.logs.clocks import Clocks
-from trainwatch_widgets.logs.parse import message
+from trainwatch_widgets.logs.parse import among, message
 
 
 class Line(NamedTuple):
@@ -39,7 +39,7 @@ class Events:
             return
         found = (
             lines.lazy()
-            .filter(pl.col("log").is_in(pl.Series(list(logs), dtype=pl.UInt32).implode()))
+            .filter(among("log", logs))
             .filter(pl.col("text").str.contains(self._any))
             .select("log", "file", "line", "text", "stamp", "timed", "zoned", said=message(pl.col("text")))
         )

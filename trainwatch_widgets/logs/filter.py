@@ -7,7 +7,7 @@ from typing import SupportsIndex
 import polars as pl
 
 from trainwatch_widgets.errors import BadOptionError
-from trainwatch_widgets.logs.parse import LEVEL_SPELLINGS, LEVELS, NO_LEVEL
+from trainwatch_widgets.logs.parse import LEVEL_SPELLINGS, LEVELS, NO_LEVEL, among
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class LineFilter:
         tests = [pl.col("shown")]
         if self.sites is not None:
             logs = [log for log, site in sites.items() if site in self.sites]
-            tests.append(pl.col("log").is_in(pl.Series(logs, dtype=pl.UInt32).implode()))
+            tests.append(among("log", logs))
         if self.level:
             # A bare print has no level, and is what a script means by INFO.
             tests.append(pl.col("level").replace(NO_LEVEL, LEVELS["INFO"]) >= self.level)

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.filter import LineFilter
+from trainwatch_widgets.logs.parse import among
 
 SCHEMA = pl.Schema(
     {
@@ -125,7 +126,7 @@ class Matches:
     def position(self, file: str, line: int) -> int | None:
         """Where among the matches a line of a file is."""
         files = [number for number, name in self.lines.files.items() if name == file]
-        is_it = pl.col("file").is_in(pl.Series(files, dtype=pl.UInt32).implode()) & (pl.col("line") == line)
+        is_it = among("file", files) & (pl.col("line") == line)
         rows = self.lines.table().select(is_it.arg_true()).collect().to_series().to_numpy()
         return next(map(int, np.flatnonzero(np.isin(self.rows, rows))), None)
 

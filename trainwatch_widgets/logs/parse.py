@@ -4,7 +4,7 @@ A line that has no time of its own, such as a row of a traceback, takes the time
 of the line before it. `Carry` takes those across the boundary between two reads.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -95,6 +95,11 @@ def carries(lines: pl.DataFrame) -> dict[int, Carry]:
     """Return what each log in a parsed table hands on to its next piece."""
     last = lines.filter(pl.col("log").ne_missing(pl.col("log").shift(-1)), "timed")
     return {log: Carry(*rest) for log, *rest in last.select("log", *Carry._fields).iter_rows()}
+
+
+def among(column: str, numbers: Iterable[int]) -> pl.Expr:
+    """Whether a line's log, file or id is one of these. There may be none."""
+    return pl.col(column).is_in(pl.Series(list(numbers), dtype=pl.UInt32).implode())
 
 
 def message(text: pl.Expr) -> pl.Expr:

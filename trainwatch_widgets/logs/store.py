@@ -8,7 +8,7 @@ import polars as pl
 
 from trainwatch_widgets.logs.clocks import Clocks
 from trainwatch_widgets.logs.lines import Lines, Tally
-from trainwatch_widgets.logs.parse import LEVELS
+from trainwatch_widgets.logs.parse import LEVELS, among
 
 BLOCK_LINES = 32_768  # searching many tiny blocks is slow, so small ones are merged up to this size
 _SMALL_BLOCKS = 32
@@ -116,7 +116,7 @@ class LogStore:
         return parsed.drop("formal").with_columns(id=pl.int_range(first, self._next_id, dtype=pl.UInt32))
 
     def _place(self, lines: pl.DataFrame) -> pl.DataFrame:
-        time, shared = pl.col("time"), pl.col("log").is_in(pl.Series(self._shared, dtype=pl.UInt32).implode())
+        time, shared = pl.col("time"), among("log", self._shared)
         own_time = time if lines["timed"].all() else pl.when("timed").then(time).backward_fill()
         reached = pl.col("log").replace_strict(self._reached, default=0, return_dtype=pl.Int64)
         lines = lines.with_columns(time=self._clocks.times(lines, self.sites)).with_columns(

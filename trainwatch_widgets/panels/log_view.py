@@ -11,7 +11,7 @@ from trainwatch_widgets import wording
 from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import Lines, Matches
-from trainwatch_widgets.logs.parse import message
+from trainwatch_widgets.logs.parse import among, message
 from trainwatch_widgets.model import Site, State, Status
 from trainwatch_widgets.panels.colors import SiteColors
 from trainwatch_widgets.panels.view import Lock, Message, View, built
@@ -201,7 +201,7 @@ class LogView(View):
             "head",
             "file",
             "line",
-            unfinished=pl.col("id").is_in(pl.Series(list(self._lines.unfinished), dtype=pl.UInt32).implode()),
+            unfinished=among("id", self._lines.unfinished),
             header=text.str.len_chars() - message(text).str.len_chars(),
             cut=text.str.len_chars() > _SHOWN_CHARACTERS,
             text=text.str.head(_SHOWN_CHARACTERS),

@@ -23,11 +23,9 @@ def locate(path: Path, run_id: str | None, job_store: Path | None) -> Layout:
         return _download(path, run_id)
     if _is_simulator(path):
         return _simulator(path, run_id)
-    for inner in (Path(SERVER), Path(SERVER, SIMULATED)):
-        if path.parts[-len(inner.parts) :] == inner.parts and _is_simulator(
-            path.parents[len(inner.parts) - 1]
-        ):
-            return _simulator(path.parents[len(inner.parts) - 1], run_id)
+    server = path.parent if path.name == SIMULATED else path
+    if server.name == SERVER and _is_simulator(server.parent):
+        return _simulator(server.parent, run_id)
     if job_store or _is_system(path):
         return kit_layout(path, run_id, job_store)
     # A POC workspace keeps its kits in <project>/prod_NN, and provisioning again adds a number.
