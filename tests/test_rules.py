@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from tests.support import SHARED, append, finish_simulator, line, start_simulator
 from trainwatch_widgets import Job, JobPanel, Rule, TrainwatchError
-from trainwatch_widgets.insight.causes.clues import clues
 from trainwatch_widgets.insight.causes.matching import Matcher
 from trainwatch_widgets.insight.causes.rule import catalogue, named
+from trainwatch_widgets.logs.clues import clues
 
 ROOT = Path(__file__).parents[1]
 REPORTS = SHARED / "failure-reports"

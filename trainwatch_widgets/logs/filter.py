@@ -7,6 +7,7 @@ from typing import SupportsIndex
 import polars as pl
 
 from trainwatch_widgets.errors import BadOptionError
+from trainwatch_widgets.logs.clues import Words, clues
 from trainwatch_widgets.logs.headers import LEVEL_SPELLINGS, LEVELS, NO_LEVEL
 from trainwatch_widgets.logs.parse import among
 
@@ -45,6 +46,10 @@ class LineFilter:
         typed_on = not self.regex and other.grep in self.grep
         no_earlier = (self.since or 0) >= (other.since or 0)
         return typed_on and no_earlier and replace(self, grep=other.grep, since=other.since) == other
+
+    def clues(self) -> Words:
+        """Every line that passes holds one of these."""
+        return clues(self._pattern(self.grep))
 
     def predicate(self, sites: Mapping[int, str]) -> pl.Expr:
         """The condition on the store's columns. `sites` names the site of each log."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.histogram import Histogram
+from trainwatch_widgets.logs.index import Index
 
 _NEAR_BLOCKS, _FEW_LINES = 34, 1
 
@@ -30,6 +31,13 @@ SEARCHED = pl.Schema(
 PACKED = pl.Schema({"file": pl.UInt32(), "line": pl.UInt32(), "late": pl.Int64()})
 # The log comes before the id so that nothing gets between a traceback and its first line.
 MERGE_ORDER = ("order", "log", "id")
+
+BlockKey = tuple[int, int]
+
+
+def key_of(block: pl.DataFrame) -> BlockKey:
+    """A large block only ever loses lines, so it holds the same text for as long as this stays the same."""
+    return block["id"][0], block.height
 
 
 def packed(lines: pl.DataFrame) -> pl.DataFrame:
@@ -83,6 +91,7 @@ class Lines:
     tallies: Mapping[str, Tally] = field(default_factory=dict)
     histogram: Histogram = field(default_factory=Histogram)
     dropped_bytes: int = 0
+    indexes: Mapping[BlockKey, Index] = field(default_factory=dict)  # of the large blocks
 
     @property
     def count(self) -> int:

@@ -57,7 +57,8 @@ def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> tuple[pl.Dat
     - is part of a `traceback`, and is the `alarm` with which an error or a traceback begins.
     """
     lines = _split(pieces)
-    if has_json := lines["text"].str.starts_with(_JSON_START).any():
+    # A comparison looks only at the few bytes that polars keeps at hand, and is eight times as fast.
+    if has_json := lines["text"].filter(lines["text"] >= _JSON_START).str.starts_with(_JSON_START).any():
         lines = _expand_json(lines)
     before = _before(pieces, carries)[lines["piece"]]
     # JSON spells control characters in printable ones, so its bytes do not tell.

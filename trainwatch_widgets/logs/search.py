@@ -11,11 +11,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines
+from trainwatch_widgets.logs.index import SLICE_LINES, Sought
+from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, key_of
 from trainwatch_widgets.logs.parse import among
 
 _FIRST_STEP, _LONGEST_STEP = 50_000, 1_000_000  # lines
-_PAGE_LINES, _SLICE_LINES = 25_000, 40_000
+_PAGE_LINES = 25_000
+_WORTH_PICKING = 0.5  # of the lines. More candidates than that are searched faster where they are.
 
 
 def search(lines: Lines, wanted: LineFilter, tail: int | None = None) -> "Matches":
@@ -41,13 +43,15 @@ class Search:
 
     def __init__(self, lines: Lines, wanted: LineFilter, before: RuledOut = NOTHING_RULED_OUT) -> None:
         self._lines, self._test = lines, wanted.predicate(lines.sites)
+        self._sought = Sought(wanted.clues())
+        self._indexes = [lines.indexes.get(key_of(block)) for block in lines.blocks]
         holds = before.epoch == lines.epoch and wanted.narrows(before.wanted)
         skipped = before.stretches if holds else frozenset()
         self.ruled_out = RuledOut(lines.epoch, wanted, skipped)
         slices = (
             one
             for one in _slices(lines.blocks)
-            if one.reach >= (wanted.since or 0) and one.ids not in skipped
+            if one.reach >= (wanted.since or 0) and one.ids not in skipped and self._may_hold(one)
         )
         self._left = sorted(slices, key=lambda one: one.reach)
         self._found = [pl.DataFrame(schema=SEARCHED).select(MERGE_ORDER)]
@@ -68,7 +72,7 @@ class Search:
             taken.append(self._left.pop())
             lines += taken[-1].stop - taken[-1].start
         self._step = min(3 * self._step, _LONGEST_STEP)
-        parts = [self._lines.blocks[one.block][one.start : one.stop] for one in _joined(taken)]
+        parts = list(map(self._candidates, _joined(taken)))
         self._found.append(_scan(parts).filter(self._test).select(MERGE_ORDER).collect(engine="streaming"))
         if not everything:
             self._rule_out([one.ids for one in taken], self._found[-1]["id"].to_numpy())
@@ -76,6 +80,18 @@ class Search:
     def matches(self, tail: int | None = None) -> "Matches":
         found = self._sure() if tail is None else self._sure().top_k(tail, by=MERGE_ORDER)
         return Matches(self._lines, found.sort(MERGE_ORDER)["id"].to_numpy())
+
+    def _may_hold(self, one: "_Slice") -> bool:
+        index = self._indexes[one.block]
+        return index is None or index.may_hold(self._sought, one.start)
+
+    def _candidates(self, one: "_Slice") -> pl.DataFrame:
+        rows, index = self._lines.blocks[one.block][one.start : one.stop], self._indexes[one.block]
+        if index is not None:
+            picked = np.flatnonzero(index.candidates(self._sought, one.start, one.stop))
+            if len(picked) < _WORTH_PICKING * rows.height:
+                return rows[picked, : len(SEARCHED)]
+        return rows
 
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
         starts, stops = np.searchsorted(ascending_ids, np.array(searched, np.uint32).reshape(-1, 2)).T
@@ -145,11 +161,11 @@ class _Slice(NamedTuple):
 
 def _slices(blocks: Sequence[pl.DataFrame]) -> Iterator[_Slice]:
     for number, block in enumerate(blocks):
-        starts = range(0, block.height, _SLICE_LINES)
+        starts = range(0, block.height, SLICE_LINES)
         reaches = np.maximum.reduceat(block["order"].to_numpy(), starts).tolist()
         ids = block["id"].to_numpy()
         for start, reach in zip(starts, reaches, strict=True):
-            stop = min(start + _SLICE_LINES, block.height)
+            stop = min(start + SLICE_LINES, block.height)
             yield _Slice(number, start, stop, reach, (int(ids[start]), int(ids[stop - 1]) + 1))
 
 

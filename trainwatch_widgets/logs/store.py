@@ -1,7 +1,7 @@
 """Hold a run's log lines in memory and give each its place in the merged order."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,13 @@ import polars as pl
 from trainwatch_widgets.logs.clocks import Clocks
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.histogram import Histogram
-from trainwatch_widgets.logs.lines import Lines, Tally, packed, unpacked
+from trainwatch_widgets.logs.index import Index
+from trainwatch_widgets.logs.lines import BlockKey, Lines, Tally, key_of, packed, unpacked
 from trainwatch_widgets.logs.parse import among
 
 BLOCK_LINES = 16_384  # searching many tiny blocks is slow, so small ones are merged up to this size
 _SMALL_BLOCKS = 32
+_LONGEST_INDEXED = 1000  # bytes of the mean line. Indexing copies thousands of lines at a time.
 _KEPT_SHARE = 0.9  # of the limit, so that the next line does not call for another eviction
 _LINES_WEIGHED = 200_000
 _AGE = ("shown", "order", "id")
@@ -50,6 +52,7 @@ class LogStore:
         self._epoch = self._first_epoch = next(_epochs)
         self._next_id, self._histogram = 0, Histogram()
         self._blocks: list[pl.DataFrame] = []
+        self._indexes: Mapping[BlockKey, Index] = {}
         self._unfinished: dict[int, pl.DataFrame] = {}
         self._reached: dict[int, int] = {}
         self._timeless: set[int] = set()
@@ -95,7 +98,7 @@ class LogStore:
     def add(self, numbered: pl.DataFrame) -> pl.DataFrame:
         """Returns the lines with their time and order."""
         placed = self._place(numbered)
-        self._blocks.append(packed(placed))
+        self._append(packed(placed))
         self._bytes += _text_bytes(placed)
         timed = self._account(placed)
         # Lines above a log's first time belong beside that time, which is only now known.
@@ -111,7 +114,7 @@ class LogStore:
     def restore(self, placed: pl.DataFrame) -> None:
         """Take in saved lines, which have their time and order already."""
         numbered = self.numbered(placed)
-        self._blocks.append(packed(numbered))
+        self._append(packed(numbered))
         self._account(numbered)
 
     def show_unfinished(self, numbered: pl.DataFrame) -> pl.DataFrame:
@@ -142,7 +145,14 @@ class LogStore:
             tallies,
             self._histogram,
             self._dropped_bytes,
+            self._indexes,
         )
+
+    def _append(self, block: pl.DataFrame, indexed: Mapping[BlockKey, Index] | None = None) -> None:
+        self._blocks.append(block)
+        if block.height >= BLOCK_LINES and _text_bytes(block) <= _LONGEST_INDEXED * block.height:
+            key = key_of(block)
+            self._indexes = {**self._indexes, key: (indexed or {}).get(key) or Index(block["text"])}
 
     def _place(self, lines: pl.DataFrame) -> pl.DataFrame:
         time, shared = pl.col("time"), among("log", self._shared)
@@ -198,15 +208,18 @@ class LogStore:
         self._epoch = next(_epochs)
 
     def _replace_blocks(self, blocks: Iterable[pl.DataFrame]) -> None:
-        self._blocks = [block for block in blocks if block.height]
-        self._tallies, self._histogram = {}, Histogram()
-        for block in self._blocks:
+        kept, indexed = [block for block in blocks if block.height], self._indexes
+        self._blocks, self._indexes, self._tallies, self._histogram = [], {}, {}, Histogram()
+        for block in kept:
+            self._append(block, indexed)
             self._account(unpacked([block]))
 
     def _merge_small_blocks(self) -> None:
         small = list(itertools.takewhile(lambda block: block.height < BLOCK_LINES, reversed(self._blocks)))
         if len(small) >= _SMALL_BLOCKS:
-            self._blocks[-len(small) :] = [_compact(packed(unpacked(reversed(small))))]
+            merged = _compact(packed(unpacked(reversed(small))))
+            del self._blocks[-len(small) :]
+            self._append(merged)
 
     def _account(self, lines: pl.DataFrame) -> dict[int, bool]:
         """Count placed lines in, and return whether each of their logs has printed a time."""

@@ -8,8 +8,8 @@ from functools import cache, lru_cache
 import numpy as np
 import polars as pl
 
-from trainwatch_widgets.insight.causes.clues import clues
 from trainwatch_widgets.insight.causes.rule import Entry, Standing, catalogue, named
+from trainwatch_widgets.logs.clues import clues
 from trainwatch_widgets.logs.headers import LEVELS, message
 from trainwatch_widgets.logs.parse import among
 

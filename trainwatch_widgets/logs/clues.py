@@ -1,13 +1,21 @@
 """Find the plain words without which a pattern cannot fit.
 
 One search for hundreds of regular expressions takes milliseconds a line. One for hundreds of words takes
-well under a microsecond, and then tells which few expressions are worth trying.
+well under a microsecond, and then tells which few expressions are worth trying. An index, too, knows
+only words.
 """
 
 import re
 from collections.abc import Iterator
 
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\((?:\?P<\w+>|\?[-a-z]*:)?|\{[\d,]+\}\??|[*+?]\??|.")
+# The everyday syntax of polars' regular expressions. Anything else is an empty token.
+_TOKEN = re.compile(
+    r"""( \\[^0-9A-Za-z<>] | \\[AbBdDnrsStwWz] | \[\^?(?:\\.|[^][\\])+\]
+        | \(\?[-imsu]*[:)] | \(\?P?<\w+> | \((?!\?)
+        | (?:\{[\d,]+\}|[*+?])\?? | [^][({\\] ) | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_SPELLED_OUT = re.compile(r"(?![.^$])([ -~])|\\(?![A-Za-z])([ -~])|\[(\w+)\]", re.ASCII)
 _MOST_SPELLINGS = 12
 _LONG_ENOUGH = 12
 
@@ -16,8 +24,9 @@ _NOTHING: Words = frozenset([""])
 
 
 def clues(pattern: str) -> Words:
-    """Every match holds one of these, in lower case."""
-    return _alternatives(iter(_TOKEN.findall(pattern)))[0]
+    """Every match of a valid pattern holds one of these. They are ASCII in lower case, and can be empty."""
+    tokens = _TOKEN.findall(pattern)
+    return _alternatives(iter(tokens))[0] if all(tokens) else _NOTHING
 
 
 def _alternatives(tokens: Iterator[str]) -> tuple[Words, bool]:
@@ -30,16 +39,16 @@ def _alternatives(tokens: Iterator[str]) -> tuple[Words, bool]:
         if token == "|":
             branches.append([])
         elif token[0] == "(":
-            parts.append(_alternatives(tokens))
+            parts.append((_NOTHING, True) if token[-1] == ")" else _alternatives(tokens))
         elif token[0] == "?":
             words, exact = parts[-1]
             parts[-1] = (words | _NOTHING, True) if exact else (_NOTHING, False)
-        elif token[0] in "*+" or re.match(r"\{\d", token):
+        elif token[0] in "*+{":
             parts[-1] = (parts[-1][0] if token[0] == "+" else _NOTHING, False)
-        elif token in (".", "^", "$") or token[0] == "[" or (token[0] == "\\" and token[1].isalpha()):
-            parts.append((_NOTHING, False))
+        elif spelled := _SPELLED_OUT.fullmatch(token):
+            parts.append((frozenset("".join(spelled.groups("")).lower()), True))
         else:
-            parts.append((frozenset([token[-1].lower()]), True))
+            parts.append((_NOTHING, False))
     found = list(map(_sequence, branches))
     return frozenset().union(*(words for words, _ in found)), all(exact for _, exact in found)
 
