@@ -14,7 +14,7 @@ from trainwatch_widgets import Job
 from trainwatch_widgets.logs import index, search, store
 from trainwatch_widgets.logs.clues import clues
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.index import Index, Sought
+from trainwatch_widgets.logs.index import Index
 
 WORDS = [
     "round",
@@ -128,7 +128,7 @@ def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
     text = pl.Series(data.draw(st.lists(st.sampled_from(sentences), min_size=1, max_size=30)))
     holder = data.draw(st.sampled_from(sentences))
     typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(holder[data.draw(st.integers(0, 6)) :])
-    held, sought = Index(text), Sought(LineFilter(grep=typed).clues())
+    held, sought = Index(text), LineFilter(grep=typed).pattern
     for row in text.str.contains(f"(?i){pl.escape_regex(typed)}").arg_true():
         assert held.may_hold(sought, row)
         assert held.candidates(sought, row, row + 1).all()
@@ -139,10 +139,10 @@ def test_a_word_is_looked_for_in_its_sentences_and_an_id_in_its_slice():
     tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 16)) for n in range(rounds))
     text = pl.Series([said for n, task in enumerate(tasks) for said in (f"sent {task}", f"loss={n:05}")])
     held = Index(text)
-    assert held.candidates(Sought(["loss"]), 0, len(text)).tolist() == [False, True] * rounds
-    assert not held.candidates(Sought(["traceback"]), 0, len(text)).any()
+    assert held.candidates("loss", 0, len(text)).tolist() == [False, True] * rounds
+    assert not held.candidates("traceback", 0, len(text)).any()
     for at in (0, rounds):
-        assert [held.may_hold(Sought([text[at]]), row) for row in (0, rounds)] == [at == 0, at == rounds]
+        assert [held.may_hold(text[at], row) for row in (0, rounds)] == [at == 0, at == rounds]
 
 
 @settings(max_examples=12)

@@ -129,14 +129,9 @@ def _lines(parts: Iterable[pl.DataFrame]) -> Lines:
     for part in filter(len, parts):
         store.sites.update(part["log", "site"].unique().iter_rows())
         files = {name: number for number, name in enumerate(dict.fromkeys([*files, *part["file"].unique()]))}
-        store.restore(
-            part.with_columns(
-                tidy(part["text"], np.ones(part.height, bool)),
-                pl.col("file").replace_strict(files, return_dtype=pl.UInt32),
-                pl.col("logger").cast(pl.Categorical),
-                shown=True,
-            )
-        )
+        text, index = tidy(part["text"], np.ones(part.height, bool))
+        file = pl.col("file").replace_strict(files, return_dtype=pl.UInt32)
+        store.restore(part.with_columns(text, file, pl.col("logger").cast(pl.Categorical), shown=True), index)
     store.files.update({number: name for name, number in files.items()})
     return store.lines()
 

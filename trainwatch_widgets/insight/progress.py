@@ -15,6 +15,7 @@ import polars as pl
 from trainwatch_widgets.insight.course import Course, Round, Trouble
 from trainwatch_widgets.insight.events import FIELDS, Events, Line, holds_any, sifted
 from trainwatch_widgets.insight.tasks import JOB_IN_CONTEXT, TASK_HINT, Ledger, Turn, task_lines
+from trainwatch_widgets.logs.index import Index, narrowed
 from trainwatch_widgets.model import SiteState
 
 _PROCESS_STARTED = "Create the Simulator Server|Runner_process started"
@@ -51,6 +52,7 @@ _JOB_EVENTS = Events(
         "process_ended": r"MPM: Good Bye",
     }
 )
+_REMARK = f"{_JOB_EVENTS.hint}|{TASK_HINT}"
 _GOOD_RESULT = r"peer_rc=OK[^\]]*\](?::| -) finished processing client result"
 _PARENT_EVENTS = Events({**_SERVER_EVENTS, "site_left": r"run \((\S+)\): child worker process finished"})
 _IN_EVERY_ROUND = ("round_started", "round_done", "model_saved", "best")
@@ -64,12 +66,12 @@ def begins_a_run(server_log: bytes) -> bool:
     return bool(re.search(f"{_PROCESS_STARTED}|{_RUNNER_STARTED}".encode(), server_log))
 
 
-def with_remarks(lines: pl.DataFrame, own: Collection[int]) -> pl.DataFrame:
+def with_remarks(lines: pl.DataFrame, index: Index | None, own: Collection[int]) -> pl.DataFrame:
     """Add what a line `said`, where it may tell of the job's course. Any thread can do this for a `fold`."""
     said = pl.repeat(None, lines.height, dtype=pl.String, eager=True)
     if holds_any(lines, own):
         numbered = lines.select("log", "text", "headed").with_row_index()
-        found = sifted(numbered, own, f"{_JOB_EVENTS.hint}|{TASK_HINT}", _GOOD_RESULT)
+        found = sifted(narrowed(numbered, index, _REMARK), own, _REMARK, _GOOD_RESULT)
         said = said.scatter(found["index"], found["said"]) if found.height else said
     return lines.with_columns(said=said)
 

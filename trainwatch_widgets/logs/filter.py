@@ -7,7 +7,6 @@ from typing import SupportsIndex
 import polars as pl
 
 from trainwatch_widgets.errors import BadOptionError
-from trainwatch_widgets.logs.clues import Words, clues
 from trainwatch_widgets.logs.headers import LEVEL_SPELLINGS, LEVELS, NO_LEVEL
 from trainwatch_widgets.logs.parse import among
 
@@ -47,9 +46,10 @@ class LineFilter:
         no_earlier = (self.since or 0) >= (other.since or 0)
         return typed_on and no_earlier and replace(self, grep=other.grep, since=other.since) == other
 
-    def clues(self) -> Words:
-        """Every line that passes holds one of these."""
-        return clues(self._pattern(self.grep))
+    @property
+    def pattern(self) -> str:
+        """A regular expression that fits every line that passes."""
+        return self._pattern(self.grep)
 
     def predicate(self, sites: Mapping[int, str]) -> pl.Expr:
         """The condition on the store's columns. `sites` names the site of each log."""
@@ -69,7 +69,7 @@ class LineFilter:
             name = rf"(?i)(?:^|\.){pl.escape_regex(self.logger)}(?:\.|$)"
             tests.append(pl.col("logger").cast(pl.String).str.contains(name))
         if self.grep:
-            tests.append(pl.col("text").str.contains(self._pattern(self.grep)))
+            tests.append(pl.col("text").str.contains(self.pattern))
         if self.exclude:
             tests.append(~pl.col("text").str.contains(self._pattern(self.exclude)))
         return pl.all_horizontal(tests)

@@ -4,6 +4,7 @@ A line that has no time of its own, such as a row of a traceback, takes the time
 of the line before it. `Carry` takes those across the boundary between two reads.
 """
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import polars as pl
 
 from trainwatch_widgets.logs import tracebacks
 from trainwatch_widgets.logs.headers import LEVELS, NO_LEVEL, read_headers
+from trainwatch_widgets.logs.index import Index
 from trainwatch_widgets.logs.text import Text, as_column
 from trainwatch_widgets.logs.tidy import tidy
 
@@ -46,11 +48,17 @@ class Piece:
     written: int  # when the file last changed: the only hint of time for a log that prints none
 
 
-def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> tuple[pl.DataFrame, dict[int, Carry]]:
+class Parsed(NamedTuple):
+    lines: pl.DataFrame
+    text_index: Index | None
+    carries: dict[int, Carry]
+
+
+def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> Parsed:
     """Parse all pieces in one pass, which costs far less than a pass for each.
 
-    `carries` is what each log has handed on. Returns the new ones, after a table with log, file, line,
-    text, stamp, zoned, level, logger, and whether a line
+    `carries` is what each log has handed on. The table has each line's log, file, line, text, stamp,
+    zoned, level and logger, and whether it
 
     - is the `head` of a record, and is `headed` by something that its message leaves out,
     - is `timed`, by itself or a line before it,
@@ -62,12 +70,12 @@ def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> tuple[pl.Dat
         lines = _expand_json(lines)
     before = _before(pieces, carries)[lines["piece"]]
     # JSON spells control characters in printable ones, so its bytes do not tell.
-    text = tidy(lines["text"], np.ones(lines.height, bool) if has_json else before["odd"].to_numpy())
+    text, index = tidy(lines["text"], np.ones(lines.height, bool) if has_json else before["odd"].to_numpy())
     own = read_headers(text, before["written"])
     lines = _inherit(lines.with_columns(text, *own), before)
 
     carried = {one.log: held for one in pieces if (held := carries.get(one.log, Carry()).traceback)}
-    inside, first, still_open = tracebacks.find(lines, carried)
+    inside, first, still_open = tracebacks.find(lines, index, carried)
     is_error = pl.col("level") >= LEVELS["ERROR"]
     alarm = pl.when(is_error).then("head").otherwise(pl.Series(first))
 
@@ -78,7 +86,9 @@ def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> tuple[pl.Dat
         for log, timed, stamp, *rest in last.select("log", "timed", "stamp", "zoned", *handed).iter_rows()
     }
     kept = lines.drop("piece", *handed).with_columns(traceback=pl.Series(inside), alarm=alarm)
-    return kept, handed_on
+    if all(one.log <= other.log for one, other in itertools.pairwise(pieces)):
+        kept = kept.set_sorted("log")  # grouping by it then takes a third of the time
+    return Parsed(kept, index, handed_on)
 
 
 def among(column: str, numbers: Iterable[int]) -> pl.Expr:

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.index import SLICE_LINES, Sought
+from trainwatch_widgets.logs.index import SLICE_LINES
 from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, key_of
 from trainwatch_widgets.logs.parse import among
 
@@ -43,7 +43,7 @@ class Search:
 
     def __init__(self, lines: Lines, wanted: LineFilter, before: RuledOut = NOTHING_RULED_OUT) -> None:
         self._lines, self._test = lines, wanted.predicate(lines.sites)
-        self._sought = Sought(wanted.clues())
+        self._pattern = wanted.pattern
         self._indexes = [lines.indexes.get(key_of(block)) for block in lines.blocks]
         holds = before.epoch == lines.epoch and wanted.narrows(before.wanted)
         skipped = before.stretches if holds else frozenset()
@@ -83,12 +83,12 @@ class Search:
 
     def _may_hold(self, one: "_Slice") -> bool:
         index = self._indexes[one.block]
-        return index is None or index.may_hold(self._sought, one.start)
+        return index is None or index.may_hold(self._pattern, one.start)
 
     def _candidates(self, one: "_Slice") -> pl.DataFrame:
         rows, index = self._lines.blocks[one.block][one.start : one.stop], self._indexes[one.block]
         if index is not None:
-            picked = np.flatnonzero(index.candidates(self._sought, one.start, one.stop))
+            picked = np.flatnonzero(index.candidates(self._pattern, one.start, one.stop))
             if len(picked) < _WORTH_PICKING * rows.height:
                 return rows[picked, : len(SEARCHED)]
         return rows

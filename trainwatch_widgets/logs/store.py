@@ -10,13 +10,12 @@ import polars as pl
 from trainwatch_widgets.logs.clocks import Clocks
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.histogram import Histogram
-from trainwatch_widgets.logs.index import Index
+from trainwatch_widgets.logs.index import Index, index_of
 from trainwatch_widgets.logs.lines import BlockKey, Lines, Tally, key_of, packed, unpacked
 from trainwatch_widgets.logs.parse import among
 
 BLOCK_LINES = 16_384  # searching many tiny blocks is slow, so small ones are merged up to this size
 _SMALL_BLOCKS = 32
-_LONGEST_INDEXED = 1000  # bytes of the mean line. Indexing copies thousands of lines at a time.
 _KEPT_SHARE = 0.9  # of the limit, so that the next line does not call for another eviction
 _LINES_WEIGHED = 200_000
 _AGE = ("shown", "order", "id")
@@ -95,10 +94,10 @@ class LogStore:
         first, self._next_id = self._next_id, self._next_id + parsed.height
         return parsed.with_columns(pl.Series("id", np.arange(first, self._next_id, dtype=np.uint32)))
 
-    def add(self, numbered: pl.DataFrame) -> pl.DataFrame:
+    def add(self, numbered: pl.DataFrame, index: Index | None) -> pl.DataFrame:
         """Returns the lines with their time and order."""
         placed = self._place(numbered)
-        self._append(packed(placed))
+        self._append(packed(placed), index)
         self._bytes += _text_bytes(placed)
         timed = self._account(placed)
         # Lines above a log's first time belong beside that time, which is only now known.
@@ -111,10 +110,10 @@ class LogStore:
         self._merge_small_blocks()
         return placed
 
-    def restore(self, placed: pl.DataFrame) -> None:
+    def restore(self, placed: pl.DataFrame, index: Index | None) -> None:
         """Take in saved lines, which have their time and order already."""
         numbered = self.numbered(placed)
-        self._append(packed(numbered))
+        self._append(packed(numbered), index)
         self._account(numbered)
 
     def show_unfinished(self, numbered: pl.DataFrame) -> pl.DataFrame:
@@ -148,11 +147,10 @@ class LogStore:
             self._indexes,
         )
 
-    def _append(self, block: pl.DataFrame, indexed: Mapping[BlockKey, Index] | None = None) -> None:
+    def _append(self, block: pl.DataFrame, index: Index | None) -> None:
         self._blocks.append(block)
-        if block.height >= BLOCK_LINES and _text_bytes(block) <= _LONGEST_INDEXED * block.height:
-            key = key_of(block)
-            self._indexes = {**self._indexes, key: (indexed or {}).get(key) or Index(block["text"])}
+        if index:
+            self._indexes = {**self._indexes, key_of(block): index}
 
     def _place(self, lines: pl.DataFrame) -> pl.DataFrame:
         time, shared = pl.col("time"), among("log", self._shared)
@@ -211,7 +209,7 @@ class LogStore:
         kept, indexed = [block for block in blocks if block.height], self._indexes
         self._blocks, self._indexes, self._tallies, self._histogram = [], {}, {}, Histogram()
         for block in kept:
-            self._append(block, indexed)
+            self._append(block, indexed.get(key_of(block)) or index_of(block["text"]))
             self._account(unpacked([block]))
 
     def _merge_small_blocks(self) -> None:
@@ -219,7 +217,7 @@ class LogStore:
         if len(small) >= _SMALL_BLOCKS:
             merged = _compact(packed(unpacked(reversed(small))))
             del self._blocks[-len(small) :]
-            self._append(merged)
+            self._append(merged, index_of(merged["text"]))
 
     def _account(self, lines: pl.DataFrame) -> dict[int, bool]:
         """Count placed lines in, and return whether each of their logs has printed a time."""
@@ -237,6 +235,7 @@ class LogStore:
         counts = (
             lines.lazy()
             .with_columns(
+                id=pl.when(shown).then("id"),
                 time=pl.when(shown & pl.col("timed")).then("time"),
                 warning=shown & pl.col("head") & (level == LEVELS["WARNING"]),
                 error=shown & pl.col("head") & (level >= LEVELS["ERROR"]),
@@ -248,7 +247,7 @@ class LogStore:
                 pl.col("shown", "warning", "error").sum(),
                 first=pl.col("time").min(),
                 last=pl.col("time").max(),
-                last_id=pl.col("id").filter(shown).max(),
+                last_id=pl.col("id").max(),
             )
         )
         ends = {}

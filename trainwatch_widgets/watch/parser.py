@@ -5,18 +5,14 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from functools import partial
 
-import polars as pl
-
 from trainwatch_widgets.errands import Errands
 from trainwatch_widgets.insight.causes.matching import Matcher
 from trainwatch_widgets.insight.progress import with_remarks
-from trainwatch_widgets.logs.parse import Carry, Piece, parse
+from trainwatch_widgets.logs.parse import Carry, Parsed, Piece, parse
 from trainwatch_widgets.model import SERVER
 from trainwatch_widgets.sources.base import Log
 
 _WORTH_TWO_THREADS = 6 * 2**20  # bytes
-
-_Parsed = tuple[pl.DataFrame, dict[int, Carry]]
 
 
 class Parser:
@@ -25,37 +21,37 @@ class Parser:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher, self._errands = matcher, Errands(2)
         self._carries: dict[int, Carry] = {}
-        self._under_way: list[Future[_Parsed]] = []
+        self._under_way: list[Future[Parsed]] = []
 
     @property
     def busy(self) -> bool:
         return bool(self._under_way)
 
-    def lines(self, pieces: Sequence[Piece], logs: Mapping[int, Log], *, later: bool) -> pl.DataFrame | None:
+    def lines(self, pieces: Sequence[Piece], logs: Mapping[int, Log], *, later: bool) -> list[Parsed]:
         """Return the lines that are ready. Those of pieces for `later` come with the next call."""
         under_way, self._under_way = self._under_way, []
-        tables = [self._handed_on(*part.result()) for part in under_way]
+        ready = [self._handed_on(part.result()) for part in under_way]
         if pieces and later:
             self._under_way = [
                 self._errands.start(partial(self._parse, some, logs)) for some in _halves(pieces)
             ]
         elif pieces:
-            tables.append(self._handed_on(*self._parse(pieces, logs)))
-        return pl.concat(tables, rechunk=True) if tables else None
+            ready.append(self._handed_on(self._parse(pieces, logs)))
+        return ready
 
-    def unfinished(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> pl.DataFrame:
+    def unfinished(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> Parsed:
         """These hand nothing on, as they come again when they are whole."""
-        return self._parse(pieces, logs)[0]
+        return self._parse(pieces, logs)
 
-    def _parse(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> _Parsed:
-        lines, carries = parse(pieces, self._carries)
+    def _parse(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> Parsed:
+        lines, index, carries = parse(pieces, self._carries)
         servers = [number for number, log in logs.items() if log.site == SERVER]
-        remarked = with_remarks(lines, [number for number in servers if not logs[number].shared])
-        return remarked.with_columns(self._matcher.classify(lines, servers)), carries
+        remarked = with_remarks(lines, index, [number for number in servers if not logs[number].shared])
+        return Parsed(remarked.with_columns(self._matcher.classify(lines, servers)), index, carries)
 
-    def _handed_on(self, lines: pl.DataFrame, carries: Mapping[int, Carry]) -> pl.DataFrame:
-        self._carries = {**self._carries, **carries}
-        return lines
+    def _handed_on(self, parsed: Parsed) -> Parsed:
+        self._carries = {**self._carries, **parsed.carries}
+        return parsed
 
 
 def _halves(pieces: Sequence[Piece]) -> list[Sequence[Piece]]:

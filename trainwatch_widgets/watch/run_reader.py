@@ -21,7 +21,7 @@ from trainwatch_widgets.insight.state import run_state
 from trainwatch_widgets.insight.status import run_span
 from trainwatch_widgets.logs.clocks import Clocks, WallClock
 from trainwatch_widgets.logs.lines import Lines
-from trainwatch_widgets.logs.parse import Piece, parse
+from trainwatch_widgets.logs.parse import Parsed, Piece, parse
 from trainwatch_widgets.logs.store import LogStore
 from trainwatch_widgets.logs.text import Text
 from trainwatch_widgets.model import SERVER, Gap, State
@@ -106,8 +106,8 @@ class RunReader:
             sum(one.remaining for one in followers),
             {one.number: one.log for one in self._followers.values()},
         )
-        if (lines := self._parser.lines(pieces, logs, later=backlog > _LONG_BACKLOG)) is not None:
-            self._take_in(lines, progress, report)
+        for parsed in self._parser.lines(pieces, logs, later=backlog > _LONG_BACKLOG):
+            self._take_in(parsed, progress, report)
         self._store.set_span(run_span(report, progress.course))
 
         live = run_state(report, progress.course) in (State.PREPARING, State.RUNNING)
@@ -137,12 +137,10 @@ class RunReader:
         )
         return backlog > 0
 
-    def _take_in(
-        self, parsed: pl.DataFrame, progress: Progress, report: Report, *, whole: bool = True
-    ) -> None:
+    def _take_in(self, parsed: Parsed, progress: Progress, report: Report, *, whole: bool = True) -> None:
         followers = self._followers.values()
-        lines = self._fold(parsed, progress, report, whole=whole)
-        placed = self._store.add(lines) if whole else self._store.show_unfinished(lines)
+        lines = self._fold(parsed.lines, progress, report, whole=whole)
+        placed = self._store.add(lines, parsed.text_index) if whole else self._store.show_unfinished(lines)
         shared = [one.number for one in followers if one.log.shared]
         self._episodes.fold(placed, self._store.sites, shared, report.run_id)
 
@@ -214,8 +212,8 @@ class RunReader:
                 number = store.new_log(log.site, shared=False)
                 pieces.append(Piece(number, store.new_file(), 0, Text(whole), to_millis(now)))
         if pieces:
-            lines = WallClock(self._wall.zone).to_utc(parse(pieces, {})[0])
-            store.add(store.numbered(lines.with_columns(line=pl.lit(0, pl.UInt32))))
+            lines = WallClock(self._wall.zone).to_utc(parse(pieces, {}).lines)
+            store.add(store.numbered(lines.with_columns(line=pl.lit(0, pl.UInt32))), None)
         return store.lines()
 
     def _limit_gaps(self, lines: Lines) -> list[Gap]:
