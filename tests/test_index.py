@@ -14,7 +14,10 @@ from trainwatch_widgets import Job
 from trainwatch_widgets.logs import index, search, store
 from trainwatch_widgets.logs.clues import clues
 from trainwatch_widgets.logs.filter import LineFilter
+from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.index import Index
+from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, merged_ids
+from trainwatch_widgets.masking import MASK
 
 WORDS = [
     "round",
@@ -89,8 +92,8 @@ SHORT_TEXTS = (
 @pytest.fixture
 def small_blocks():
     with (
-        mock.patch.object(index, "SLICE_LINES", 5),
-        mock.patch.multiple(search, SLICE_LINES=5, _FIRST_STEP=7),
+        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=3),
+        mock.patch.multiple(search, _SLICE_LINES=5, _FIRST_STEP=7),
         mock.patch.multiple(store, BLOCK_LINES=8, _SMALL_BLOCKS=4),
     ):
         yield
@@ -129,20 +132,52 @@ def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
     holder = data.draw(st.sampled_from(sentences))
     typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(holder[data.draw(st.integers(0, 6)) :])
     held, sought = Index(text), LineFilter(grep=typed).pattern
-    for row in text.str.contains(f"(?i){pl.escape_regex(typed)}").arg_true():
-        assert held.may_hold(sought, row)
-        assert held.candidates(sought, row, row + 1).all()
+    assert held.candidates(sought)[text.str.contains(f"(?i){pl.escape_regex(typed)}").to_numpy()].all()
 
 
-def test_a_word_is_looked_for_in_its_sentences_and_an_id_in_its_slice():
-    rounds = index.SLICE_LINES
+def test_a_word_is_looked_for_in_its_sentences_and_an_id_in_its_stretch():
+    rounds = index._STRETCH_LINES
     tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 16)) for n in range(rounds))
     text = pl.Series([said for n, task in enumerate(tasks) for said in (f"sent {task}", f"loss={n:05}")])
     held = Index(text)
-    assert held.candidates("loss", 0, len(text)).tolist() == [False, True] * rounds
-    assert not held.candidates("traceback", 0, len(text)).any()
+    assert held.candidates("loss").tolist() == [False, True] * rounds
+    assert not held.candidates("traceback").any()
     for at in (0, rounds):
-        assert [held.may_hold(text[at], row) for row in (0, rounds)] == [at == 0, at == rounds]
+        assert held.candidates(text[at])[::rounds].tolist() == [at == 0, at == rounds]
+
+
+def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp_path):
+    secrets = [
+        "DB_PASSWORD=hunter2hunter2",
+        "Authorization: Bearer hunter2hunter2",
+        "authorization: basic hunter2hunter2",
+        "https://store/blob?sv=1&SIG=hunter2hunter2",
+        "postgresql://me:hunter2@db/runs",
+        "AccountKey=hunter2hunter2",
+    ]
+    trouble = 'Traceback (most recent call last):\n  File "train.py", line 3, in main\nValueError: no data\n'
+
+    def found(filler):
+        usual = line("sent a task") * filler
+        log = tmp_path / str(filler) / "a.log"
+        append(log, usual + "".join(line(f"using {secret}") for secret in secrets) * 2 + trouble + usual)
+        lines = Job(log)._watch.read_logs().lines
+        texts = pl.concat(block["text"] for block in lines.blocks)
+        filters = LineFilter(grep="hunter2"), LineFilter(grep=MASK), LineFilter(level=LEVELS["ERROR"])
+        return bool(lines.indexes), [texts[search.search(lines, one).ids].to_list() for one in filters]
+
+    indexed, (leaked, masked, errors) = found(index._FEWEST_LINES)
+    assert indexed
+    assert (leaked, len(masked), errors[-3:]) == ([], 2 * len(secrets), trouble.splitlines())
+    assert found(1) == (False, [leaked, masked, errors])
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), max_size=20), st.randoms())
+def test_matches_are_merged_as_a_plain_sort_would(keys, random):
+    rows = [(order * 2**47, log, at) for at, (order, log) in enumerate(keys)]
+    random.shuffle(rows)
+    found = pl.DataFrame(rows, schema={name: SEARCHED[name] for name in MERGE_ORDER}, orient="row")
+    assert merged_ids(found).tolist() == [at for *_, at in sorted(rows)]
 
 
 @settings(max_examples=12)

@@ -40,6 +40,11 @@ def key_of(block: pl.DataFrame) -> BlockKey:
     return block["id"][0], block.height
 
 
+def merged_ids(lines: pl.DataFrame) -> NDArray[np.uint32]:
+    """The ids in `MERGE_ORDER`. Lines come in long sorted runs, which NumPy's stable sort only merges."""
+    return lines["id"].to_numpy()[np.lexsort([lines[name].to_numpy() for name in reversed(MERGE_ORDER)])]
+
+
 def packed(lines: pl.DataFrame) -> pl.DataFrame:
     lines = lines.with_columns(late=lines["order"] - lines["time"])
     return pl.DataFrame([*map(lines.get_column, SEARCHED), *(lines[name].shrink_dtype() for name in PACKED)])
