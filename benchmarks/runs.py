@@ -1,5 +1,6 @@
 """Runs of any size, made of the lines that NVFlare really writes."""
 
+import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -36,8 +37,13 @@ def write_run(workspace: Path, lines: int) -> None:
                     f"{f'{stamp},{index:03}' * timed}{line}\n" for index, (timed, line) in enumerate(messages)
                 )
                 for task in task_ids:
-                    text = text.replace(task, f"{number:08}{task[8:]}")
+                    text = text.replace(task, _task_id(task, number))
                 log.write(text.replace("Round 1 started", f"Round {number + 1} started"))
+
+
+def _task_id(recorded: str, number: int) -> str:
+    """It begins with its round's number, so that a search can aim at a place. The rest is as if random."""
+    return f"{number:08}{str(uuid.uuid5(uuid.NAMESPACE_OID, f'{recorded} {number}'))[8:]}"
 
 
 def _first_round(lines: list[str]) -> Iterator[tuple[bool, str]]:
