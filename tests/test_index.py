@@ -158,17 +158,17 @@ def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp
     trouble = 'Traceback (most recent call last):\n  File "train.py", line 3, in main\nValueError: no data\n'
 
     def found(filler):
-        usual = line("sent a task") * filler
+        before, after = (line("sent a task", second) * filler for second in (0, 5))
         log = tmp_path / str(filler) / "a.log"
-        append(log, usual + "".join(line(f"using {secret}") for secret in secrets) * 2 + trouble + usual)
+        append(log, before + "".join(line(f"using {secret}") for secret in secrets) * 2 + trouble + after)
         lines = Job(log)._watch.read_logs().lines
-        texts = pl.concat(block["text"] for block in lines.blocks)
+        texts = dict(row for block in lines.blocks for row in block["id", "text"].iter_rows())
         filters = LineFilter(grep="hunter2"), LineFilter(grep=MASK), LineFilter(level=LEVELS["ERROR"])
-        return bool(lines.indexes), [texts[search.search(lines, one).ids].to_list() for one in filters]
+        return bool(lines.indexes), [[texts[at] for at in search.search(lines, one).ids] for one in filters]
 
     indexed, (leaked, masked, errors) = found(index._FEWEST_LINES)
     assert indexed
-    assert (leaked, len(masked), errors[-3:]) == ([], 2 * len(secrets), trouble.splitlines())
+    assert (leaked, len(masked), errors) == ([], 2 * len(secrets), trouble.splitlines())
     assert found(1) == (False, [leaked, masked, errors])
 
 
