@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support import FILTER_TABLE, RUNS, append, line, line_numbers, write_filter_logs
 from trainwatch_widgets import Job, TrainwatchError, cli
-from trainwatch_widgets.logs import search
+from trainwatch_widgets.logs import candidates, search
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.histogram import MOST_BARS, Histogram
 
@@ -135,7 +135,7 @@ def test_a_search_knows_its_last_matches_first_and_finds_its_way_in_them(tmp_pat
 )
 def test_what_was_typed_before_changes_no_result(recorded_job, keystrokes):
     lines, ruled_out = recorded_job._watch.read_logs().lines, search.NOTHING_RULED_OUT
-    with mock.patch.multiple(search, _SLICE_LINES=7, _FIRST_STEP=60):
+    with mock.patch.object(candidates, "_SLICE_LINES", 7), mock.patch.object(search, "_FIRST_STEP", 60):
         for wanted, steps in keystrokes:
             under_way = search.Search(lines, wanted, ruled_out)
             for _ in range(steps):  # the next keystroke cuts it short

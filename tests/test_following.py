@@ -216,7 +216,7 @@ def test_long_and_short_texts_give_the_same_lines(pieces):
     for short in (1, 20, 100):
         with mock.patch.object(texts, "SHORT", short):
             made = [texts.Text(*map(memoryview, parts)) for parts in pieces]
-            assert (texts.as_column(made).to_list(), sum(map(len, made))) == (expected, len(expected))
+            assert (texts.as_ribbon(made).text.to_list(), sum(map(len, made))) == (expected, len(expected))
 
 
 def test_a_log_larger_than_one_read(workspace, monkeypatch):

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from tests.support import append, line
 from trainwatch_widgets import Job
-from trainwatch_widgets.logs import index, search, store
+from trainwatch_widgets.logs import candidates, index, search, store
 from trainwatch_widgets.logs.clues import clues
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.index import Index
 from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, merged_ids
+from trainwatch_widgets.logs.ribbon import Ribbon
 from trainwatch_widgets.masking import MASK
 
 WORDS = [
@@ -92,8 +93,9 @@ SHORT_TEXTS = (
 @pytest.fixture
 def small_blocks():
     with (
-        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=3),
-        mock.patch.multiple(search, _SLICE_LINES=5, _FIRST_STEP=7),
+        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=3, PAGE_LINES=2),
+        mock.patch.multiple(candidates, _SLICE_LINES=5, PAGE_LINES=2),
+        mock.patch.multiple(search, _FIRST_STEP=7),
         mock.patch.multiple(store, BLOCK_LINES=8, _SMALL_BLOCKS=4),
     ):
         yield
@@ -131,7 +133,7 @@ def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
     text = pl.Series(data.draw(st.lists(st.sampled_from(sentences), min_size=1, max_size=30)))
     holder = data.draw(st.sampled_from(sentences))
     typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(holder[data.draw(st.integers(0, 6)) :])
-    held, sought = Index(text), LineFilter(grep=typed).pattern
+    held, sought = Index(Ribbon.of(text)), LineFilter(grep=typed).pattern
     assert held.candidates(sought)[text.str.contains(f"(?i){pl.escape_regex(typed)}").to_numpy()].all()
 
 
@@ -139,7 +141,7 @@ def test_a_word_is_looked_for_in_its_sentences_and_an_id_in_its_stretch():
     rounds = index._STRETCH_LINES
     tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 16)) for n in range(rounds))
     text = pl.Series([said for n, task in enumerate(tasks) for said in (f"sent {task}", f"loss={n:05}")])
-    held = Index(text)
+    held = Index(Ribbon.of(text))
     assert held.candidates("loss").tolist() == [False, True] * rounds
     assert not held.candidates("traceback").any()
     for at in (0, rounds):
@@ -172,6 +174,24 @@ def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp
     assert found(1) == (False, [leaked, masked, errors])
 
 
+def test_a_saved_run_is_searched_through_an_index_too(tmp_path):
+    said = [f"step {n} done" for n in range(2 * index._FEWEST_LINES)]
+    append(tmp_path / "a.log", "".join(map(line, said)))
+    Job(tmp_path / "a.log").save(tmp_path / "run.zip")
+    saved = Job(tmp_path / "run.zip")
+    for text in ("step 777 done", "1234"):
+        assert saved.logs(grep=text).message.tolist() == [one for one in said if text in one]
+    assert saved._watch.reading.lines.indexes
+
+
+def test_a_pasted_list_of_ids_is_searched_for(tmp_path):
+    append(tmp_path / "a.log", "".join(line(f"task {n:06}") for n in range(2 * index._FEWEST_LINES)))
+    listed = "|".join(f"task {n:06}" for n in range(0, 30_000, 30))
+    job = Job(tmp_path)
+    assert len(job.logs(grep=listed, regex=True, case_sensitive=True)) == 1000
+    assert job._watch.reading.lines.indexes
+
+
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), max_size=20), st.randoms())
 def test_matches_are_merged_as_a_plain_sort_would(keys, random):
     rows = [(order * 2**47, log, at) for at, (order, log) in enumerate(keys)]
@@ -184,7 +204,9 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.lists(TEXTS, max_size=6), st.booleans()), max_size=9),
     st.lists(
-        st.sampled_from([*WORDS, "INFO - round", "site-[12]|killed", r"\d\.\d"]), min_size=1, max_size=4
+        st.sampled_from([*WORDS, "INFO - round", "site-[12]|killed", r"\d\.\d", "^2026.*k$", r"\Around"]),
+        min_size=1,
+        max_size=4,
     ),
     st.sampled_from([2000, 10**6]),
 )

@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import NOON, append, line
 from trainwatch_widgets import Job, TrainwatchError
 from trainwatch_widgets.logs import headers
+from trainwatch_widgets.logs.ribbon import START_BYTES, Ribbon
 from trainwatch_widgets.masking import harmless
 from trainwatch_widgets.times import parse_since
 from trainwatch_widgets.wording import duration
@@ -170,25 +171,30 @@ def test_a_printed_date_is_not_a_header(tmp_path):
     assert job.logs().message[1] == "2027-01-01 00:00:00    1.5"
 
 
-@given(
-    st.sampled_from(
-        [
-            "2026-03-01 12:00:00,250",
-            "2026-02-30 12:00:00,250",
-            "2026-03-01 12:00:00,2500",
-            "0001-01-01 00:00:00,000",
-        ]
-    ),
+TIMES = [f"2026-03-01 12:00:{end}" for end in ("00,250", "01,007", "00,2500", "00,25", "00,+25")]
+TIMES += ["2026-02-30 12:00:00,250", "0001-01-01 00:00:00,000", "2026-03-01", ""]
+LOGGERS = ["T", "é", "", "INFO", *("a" * length for length in range(START_BYTES - 38, START_BYTES - 24, 3))]
+NEARLY_NVFLARE = st.builds(
+    lambda time, pair, words: " ".join([time + pair, *words]),
+    st.sampled_from(TIMES),
+    st.just("")
+    | st.builds(" - {} - {}".format, st.sampled_from(LOGGERS), st.sampled_from(list(headers.LEVELS))),
     st.lists(st.sampled_from(["-", "", "T", "INFO", "ERROR", "WARN", "é", "INFO:"]), max_size=3),
-    st.sampled_from(["", " - T - INFO", " - é - ERROR", " -  - INFO", " - INFO - ERROR"]),
 )
-def test_the_quick_way_to_read_a_header_agrees_with_the_thorough_one(time, words, header):
-    text, written = pl.Series([" ".join([time + header, *words])]), pl.Series([0])
-    quick, thorough = (
-        read(text, written).select("stamp", "level", "logger")
-        for read in (headers.read_headers, headers._any_fields)
-    )
-    assert quick.rows() == thorough.rows()
+
+
+@settings(max_examples=300)
+@given(st.lists(NEARLY_NVFLARE, min_size=1, max_size=8))
+def test_the_quick_way_to_read_a_header_agrees_with_the_thorough_one(lines):
+    text, written = pl.Series(lines), pl.Series([0] * len(lines))
+    quick, thorough = headers.read_headers(Ribbon.of(text), written), headers._any_fields(text, written)
+    assert quick["stamp", "level", "logger"].rows() == thorough["stamp", "level", "logger"].rows()
+
+
+def test_nvflares_lines_are_read_the_quick_way_whatever_comes_before_them():
+    usual = "2026-03-01 12:00:00,250 - PTInProcessClientAPIExecutor - WARNING - slow"
+    fields = headers._nvflare_fields(Ribbon.of(pl.Series(["", usual, "2026-03-01", usual])))
+    assert fields["level"].to_list() == [None, 30, None, 30]
 
 
 def test_glog_gets_its_year_from_its_file(tmp_path):

@@ -156,7 +156,6 @@ def test_batches_that_are_parsed_aside_give_the_same_run(name, monkeypatch):
         "fetcher._FIRST_READ": 3000,
         "fetcher._BATCH_BYTES": 12_000,
         "run_reader._LONG_BACKLOG": 0,
-        "parser._WORTH_TWO_THREADS": 0,
     }.items():
         monkeypatch.setattr(f"trainwatch_widgets.watch.{limit}", size)
     in_batches, *others = read()

@@ -20,6 +20,7 @@ from trainwatch_widgets.insight.course import Course, Round
 from trainwatch_widgets.insight.events import Line
 from trainwatch_widgets.insight.tasks import TASKS, Task
 from trainwatch_widgets.logs.lines import Lines
+from trainwatch_widgets.logs.ribbon import Ribbon
 from trainwatch_widgets.logs.store import LogStore
 from trainwatch_widgets.logs.tidy import tidy
 from trainwatch_widgets.masking import CONTROL, harmless
@@ -129,9 +130,10 @@ def _lines(parts: Iterable[pl.DataFrame]) -> Lines:
     for part in filter(len, parts):
         store.sites.update(part["log", "site"].unique().iter_rows())
         files = {name: number for number, name in enumerate(dict.fromkeys([*files, *part["file"].unique()]))}
-        text, index = tidy(part["text"], np.ones(part.height, bool))
+        tidied, index = tidy(Ribbon.of(part["text"]), np.ones(part.height, bool))
         file = pl.col("file").replace_strict(files, return_dtype=pl.UInt32)
-        store.restore(part.with_columns(text, file, pl.col("logger").cast(pl.Categorical), shown=True), index)
+        logger = pl.col("logger").cast(pl.Categorical)
+        store.restore(part.with_columns(tidied.text, file, logger, shown=True), index)
     store.files.update({number: name for name, number in files.items()})
     return store.lines()
 

@@ -18,6 +18,7 @@ _TOKEN = re.compile(
 _SPELLED_OUT = re.compile(r"(?![.^$])([ -~])|\\(?![A-Za-z])([ -~])|\[(\w+)\]", re.ASCII)
 _MOST_SPELLINGS = 12
 _LONG_ENOUGH = 12
+_MOST_WORDS, _LONGEST_WORD = 64, 100
 
 Words = frozenset[str]
 _NOTHING: Words = frozenset([""])
@@ -27,6 +28,12 @@ def clues(pattern: str) -> Words:
     """Every match of a valid pattern holds one of these. They are ASCII in lower case, and can be empty."""
     tokens = _TOKEN.findall(pattern)
     return _alternatives(iter(tokens))[0] if all(tokens) else _NOTHING
+
+
+def few_clues(pattern: str) -> Words:
+    """The same, but none where they are too many to save time. Users paste whole lists."""
+    words = frozenset(word[:_LONGEST_WORD] for word in clues(pattern))
+    return words if len(words) <= _MOST_WORDS else _NOTHING
 
 
 def _alternatives(tokens: Iterator[str]) -> tuple[Words, bool]:

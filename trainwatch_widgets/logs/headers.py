@@ -4,6 +4,10 @@ from functools import lru_cache
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from trainwatch_widgets.logs.ribbon import START_BYTES, Ribbon
 
 LEVELS = {"DEBUG": 10, "INFO": 20, "WARNING": 30, "ERROR": 40, "CRITICAL": 50}
 LEVEL_SPELLINGS = {**LEVELS, "WARN": 30, "FATAL": 50}
@@ -35,6 +39,10 @@ _GLOG = (
 )
 _BASIC = rf"(?P<b_level>{_LEVEL}):(?P<b_logger>{_NAME}):"  # what `logging.basicConfig()` writes
 _PAIR = r"^ - (?P<logger>[^ ]+) - (?P<level>[A-Z]+)(?: - ?)?$"  # cut to the length that it has with INFO
+_MILLIS_AT, _PAIR_AT, _LOGGER_AT = 20, 23, 26
+# Row n keeps what is between the time and byte n of a line's start.
+_PAIR_MASKS = np.tri(START_BYTES + 1, START_BYTES, -1, np.uint8) * np.uint8(0xFF)
+_PAIR_MASKS[:, :_PAIR_AT] = 0
 
 HEADER = rf"(?:{_PLATFORM})?(?:{_TIMED}|{_GLOG}|{_BASIC})"
 CONTEXT = r"(?:\[identity=[^\]]*\](?::| -) ?)?"
@@ -52,9 +60,9 @@ FIELDS = pl.Schema(
 )
 
 
-def read_headers(text: pl.Series, written: pl.Series) -> pl.DataFrame:
+def read_headers(lines: Ribbon, written: pl.Series) -> pl.DataFrame:
     """Return the `FIELDS` of each line. `written` is when its file last changed, which tells a year."""
-    fields = _nvflare_fields(text)
+    text, fields = lines.text, _nvflare_fields(lines)
     others = fields["stamp"].is_null().arg_true()
     others = others.filter(text.gather(others).str.contains(f"^{HEADER}"))
     if len(others) == len(text):
@@ -75,31 +83,48 @@ def message_of(text: str) -> str:
     return str(pl.Series([text]).str.replace(f"^{HEADER}{CONTEXT}", "")[0])
 
 
-def _nvflare_fields(text: pl.Series) -> pl.DataFrame:
+def _nvflare_fields(lines: Ribbon) -> pl.DataFrame:
     """Nearly all lines are `2026-03-01 12:00:00,250 - logger - LEVEL - ...`.
 
-    Cutting them in place is several times faster than a regular expression with groups.
+    Comparing their bytes in place is ten times as fast as a regular expression with groups.
     """
-    col = pl.col
-    seconds = text.str.head(19).rle().struct.unnest()  # lines come in bursts
-    seconds = seconds.with_columns(value=_plausible(_seconds(col("value"), "%Y-%m-%d %H:%M:%S")))
-    second = seconds["value"].gather(np.repeat(np.arange(seconds.height), seconds["len"]))
-    stamp = second + text.str.slice(20, 3).cast(pl.UInt16, strict=False)
+    starts = lines.starts()
+    stamp = _nvflare_stamps(lines.text, starts)
+    ends = (starts[:, _LOGGER_AT:] == ord(" ")).argmax(axis=1) + (_LOGGER_AT + len(" - INFO - "))
+    ends[(ends > START_BYTES) | (stamp == 0)] = _PAIR_AT
     # A run has few loggers, so each pair of a logger and a level is taken apart once.
-    space = text.str.slice(26).str.find(" ", literal=True)
-    length = pl.select(pl.when(stamp.is_not_null()).then(space + len(" -  - INFO - ")).fill_null(0))
-    pairs = text.str.slice(23, length.to_series()).cast(pl.Categorical(pl.Categories.random()))
-    known = pairs.unique()
-    told = known.cast(pl.String).str.extract_groups(_PAIR).struct.unnest()
+    starts &= _PAIR_MASKS.take(ends, axis=0)
+    examples, kinds = _distinct(starts)
+    pairs = lines.text.gather(examples).str.slice(_PAIR_AT, pl.Series(ends[examples] - _PAIR_AT))
+    told = pairs.str.extract_groups(_PAIR).struct.unnest()
     level = told["level"].replace_strict(LEVELS | {"CRITICA": 50}, default=None, return_dtype=pl.UInt8)
-    told = told.select(level, pl.when(level.is_not_null()).then(col("logger").cast(pl.Categorical)))
-    codes = known.to_physical().to_numpy()
-    rows = np.zeros(codes.max(initial=0) + 1, np.uint32)
-    rows[codes] = np.arange(len(codes))
-    fields = told[rows][pairs.to_physical()]
-    fields = fields.select(pl.when(col("level").is_not_null()).then(stamp).alias("stamp"), pl.all())
-    never = (pl.repeat(False, pl.len()).alias(name) for name in FIELDS if name not in fields.columns)
-    return fields.with_columns(never)
+    logger = pl.when(level.is_not_null()).then(pl.col("logger").cast(pl.Categorical))
+    fields = told.select(level, logger)[kinds]
+    fields = fields.select(pl.when(pl.col("level").is_not_null()).then(pl.Series("stamp", stamp)), pl.all())
+    return fields.with_columns(
+        pl.repeat(False, pl.len()).alias(name) for name in FIELDS if name not in fields
+    )
+
+
+def _nvflare_stamps(text: pl.Series, starts: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """Zero where there is none. Lines come in bursts, so a second is read only where it changes."""
+    written = starts[:, : _MILLIS_AT - 1].view(f"S{_MILLIS_AT - 1}")[:, 0]
+    firsts = np.flatnonzero(np.append(True, written[1:] != written[:-1]))
+    second = _plausible(_seconds(pl.first().str.head(_MILLIS_AT - 1), "%Y-%m-%d %H:%M:%S")).fill_null(0)
+    read = text.gather(firsts).to_frame().select(second).to_series().to_numpy()
+    seconds = np.repeat(read, np.diff(firsts, append=len(starts)))
+    digits = np.ascontiguousarray(starts[:, _MILLIS_AT:_PAIR_AT].T) - np.uint8(ord("0"))
+    millis = np.array([100, 10, 1], np.uint16) @ digits
+    return np.where((seconds > 0) & (digits.max(axis=0) < 10), seconds + millis, 0)
+
+
+def _distinct(rows: NDArray[np.uint8]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """One row of each kind, and the kind of each row."""
+    values = pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, pa.py_buffer(rows)])
+    kinds = values.dictionary_encode().indices.to_numpy().view(np.uint32)
+    examples = np.empty(kinds.max() + 1, np.uint32)
+    examples[kinds] = np.arange(len(kinds), dtype=np.uint32)
+    return examples, kinds
 
 
 def _any_fields(text: pl.Series, written: pl.Series) -> pl.DataFrame:

@@ -5,16 +5,18 @@ sentences, and a number or an id among the *grams* that each stretch of the bloc
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import clues
+from trainwatch_widgets.logs.clues import few_clues
+from trainwatch_widgets.logs.ribbon import Ribbon, strings
 
-_FEWEST_LINES, _STRETCH_LINES, _SAMPLE_LINES = 16_384, 4096, 4096
+PAGE_LINES = 64
+
+_FEWEST_LINES, _STRETCH_LINES = 16_384, 4096
 _LONGEST_LINE = 1000  # bytes. Longer ones are data, and no sentences.
 _LOWER_CASE, _ASCII = np.uint8(0x20), np.uint8(0x7F)
 _FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
@@ -22,12 +24,12 @@ _FOLDS_TO_ASCII = {"\N{KELVIN SIGN}": "k", "\N{LATIN SMALL LETTER LONG S}": "s"}
 _RARE = 255
 _GRAM, _GRAM_BITS, _GOLDEN_RATIO = 4, 16, np.uint32(2_654_435_769)
 _IN_CACHE = 2**17  # bytes
-_MOST_WORDS, _GRAMS_TRIED = 64, 8
+_GRAMS_TRIED = 8
 
 
-def index_of(text: pl.Series) -> "Index | None":
-    worth_it = len(text) >= _FEWEST_LINES and text.str.len_bytes().sum() <= _LONGEST_LINE * len(text)
-    return Index(text) if worth_it else None
+def index_of(lines: Ribbon) -> "Index | None":
+    worth_it = len(lines) >= _FEWEST_LINES and len(lines.codes) <= _LONGEST_LINE * len(lines)
+    return Index(lines) if worth_it else None
 
 
 def narrowed(lines: pl.DataFrame, index: "Index | None", pattern: str) -> pl.DataFrame:
@@ -36,34 +38,44 @@ def narrowed(lines: pl.DataFrame, index: "Index | None", pattern: str) -> pl.Dat
 
 
 class Index:
-    """Only the commonest shapes are kept. A line of any other shape is a candidate for any word."""
+    """Only the commonest shapes are kept. A line of any other shape is a candidate for any word.
 
-    def __init__(self, text: pl.Series) -> None:
-        sample = _shapes(*_folded(text.sample(min(len(text), _SAMPLE_LINES), seed=0)))
+    `pages` are the text itself, `PAGE_LINES` at a time, for what neither shapes nor grams can rule out.
+    """
+
+    def __init__(self, lines: Ribbon) -> None:
+        self.pages = lines.pages(PAGE_LINES)
+        lines = _without_lookalikes(lines)
+        sample = _shapes(*_folded(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0))
         counts = sample.filter(sample.str.len_bytes() <= _LONGEST_LINE).value_counts(sort=True)
         self._shapes: list[str] = counts.filter(pl.col("count") > 1)[:_RARE, 0].to_list()
-        starts, known, codes = range(0, len(text), _STRETCH_LINES), pl.Enum(self._shapes), []
+        starts, known, codes = range(0, len(lines), _STRETCH_LINES), pl.Enum(self._shapes), []
         self._grams = np.empty((len(starts), 2**_GRAM_BITS // 8), np.uint8)
         for stretch, start in enumerate(starts):
-            offsets, folded = _folded(text.slice(start, _STRETCH_LINES))
+            offsets, folded = _folded(lines, start)
             self._grams[stretch] = _gram_bits(folded)
             codes.append(_shapes(offsets, folded).cast(known, strict=False))
         self._codes = bytearray(pl.concat(codes).to_physical().fill_null(_RARE).cast(pl.UInt8).to_numpy())
 
-    def amend(self, changed: pl.DataFrame) -> None:
-        """Take in the new `text` of some lines, each with its `row`."""
-        np.frombuffer(self._codes, np.uint8)[changed["row"].to_numpy()] = _RARE
-        for (stretch,), lines in changed.group_by(pl.col("row") // _STRETCH_LINES):
-            self._grams[stretch] |= _gram_bits(_folded(lines["text"])[1])
+    def amend(self, lines: Ribbon, changed: NDArray[np.intp]) -> None:
+        """Go over to a copy of the lines that differs in these rows."""
+        self.pages = lines.pages(PAGE_LINES)
+        np.frombuffer(self._codes, np.uint8)[changed] = _RARE
+        for stretch in np.unique(changed // _STRETCH_LINES):
+            own = Ribbon.of(lines.text.gather(changed[changed // _STRETCH_LINES == stretch]))
+            self._grams[stretch] |= _gram_bits(_without_lookalikes(own).codes | _LOWER_CASE)
 
     def candidates(self, pattern: str) -> NDArray[np.bool_]:
         """For each line, whether it may fit."""
         parts, grams = _sought(pattern)
         fits = bytes(any(part in shape for part in parts) for shape in self._shapes)
-        may_fit = np.frombuffer(self._codes.translate(fits.ljust(_RARE + 1, b"\1")), bool)
+        held = np.ones(len(self._grams), bool)
         if grams is not None:
-            held = np.all(self._grams[:, grams // 8] >> grams % 8 & 1, axis=2)
-            may_fit &= np.repeat(np.any(held, axis=1), _STRETCH_LINES)[: len(may_fit)]
+            held = np.all(self._grams[:, grams // 8] >> grams % 8 & 1, axis=2).any(axis=1)
+        if not held.any():
+            return np.zeros(len(self._codes), bool)
+        may_fit = np.frombuffer(self._codes.translate(fits.ljust(_RARE + 1, b"\1")), bool)
+        may_fit &= np.repeat(held, _STRETCH_LINES)[: len(may_fit)]
         return may_fit
 
 
@@ -76,11 +88,7 @@ class _Sought(NamedTuple):
 
 @lru_cache(maxsize=8)
 def _sought(pattern: str) -> _Sought:
-    words = clues(pattern)
-    folded = [
-        np.frombuffer(word.encode(), np.uint8) | _LOWER_CASE
-        for word in (words if len(words) <= _MOST_WORDS else [""])
-    ]
+    folded = [np.frombuffer(word.encode(), np.uint8) | _LOWER_CASE for word in few_clues(pattern)]
     # A word can begin anywhere within a gram.
     grams = [_grams(word[skip:]) for word in folded for skip in range(_GRAM)]
     return _Sought(
@@ -89,13 +97,15 @@ def _sought(pattern: str) -> _Sought:
     )
 
 
-def _folded(text: pl.Series) -> tuple[Any, NDArray[np.uint8]]:
-    """Arrow's offsets of the lines, and their bytes in one letter case."""
-    _, offsets, data = text.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
-    codes = np.frombuffer(data, np.uint8)
-    if codes.max(initial=0) > _ASCII and text.str.contains("|".join(_FOLDS_TO_ASCII)).any():
-        return _folded(text.str.replace_many(_FOLDS_TO_ASCII))
-    return offsets, codes | _LOWER_CASE
+def _without_lookalikes(lines: Ribbon) -> Ribbon:
+    some = lines.codes.max() > _ASCII and lines.text.str.contains("|".join(_FOLDS_TO_ASCII)).any()
+    return Ribbon.of(lines.text.str.replace_many(_FOLDS_TO_ASCII)) if some else lines
+
+
+def _folded(lines: Ribbon, start: int) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """The offsets of a stretch's lines, and their bytes in one letter case."""
+    offsets = lines.offsets[start : start + _STRETCH_LINES + 1]
+    return offsets - offsets[0], lines.codes[offsets[0] : offsets[-1]] | _LOWER_CASE
 
 
 def _blurred(folded: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -105,11 +115,8 @@ def _blurred(folded: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return folded.clip(_BLURRED, _ASCII, out=folded)
 
 
-def _shapes(offsets: Any, folded: NDArray[np.uint8]) -> pl.Series:
-    lines = len(offsets) // 8 - 1
-    return pl.Series(
-        "shape", pa.LargeStringArray.from_buffers(lines, offsets, pa.py_buffer(_blurred(folded)))
-    )
+def _shapes(offsets: NDArray[np.int64], folded: NDArray[np.uint8]) -> pl.Series:
+    return strings(offsets, _blurred(folded))
 
 
 def _grams(folded: NDArray[np.uint8]) -> NDArray[np.intp]:

@@ -15,7 +15,8 @@ import polars as pl
 from trainwatch_widgets.logs import tracebacks
 from trainwatch_widgets.logs.headers import LEVELS, NO_LEVEL, read_headers
 from trainwatch_widgets.logs.index import Index
-from trainwatch_widgets.logs.text import Text, as_column
+from trainwatch_widgets.logs.ribbon import Ribbon
+from trainwatch_widgets.logs.text import Text, as_ribbon
 from trainwatch_widgets.logs.tidy import tidy
 
 _JSON_START = '{"asctime"'
@@ -54,41 +55,57 @@ class Parsed(NamedTuple):
     carries: dict[int, Carry]
 
 
-def parse(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> Parsed:
-    """Parse all pieces in one pass, which costs far less than a pass for each.
+class Batch:
+    """The pieces of many logs, parsed in one pass, which costs far less than a pass for each.
 
-    `carries` is what each log has handed on. The table has each line's log, file, line, text, stamp,
-    zoned, level and logger, and whether it
-
-    - is the `head` of a record, and is `headed` by something that its message leaves out,
-    - is `timed`, by itself or a line before it,
-    - is part of a `traceback`, and is the `alarm` with which an error or a traceback begins.
+    Making one is most of the work, and need not wait for the batch before it.
     """
-    lines = _split(pieces)
-    # A comparison looks only at the few bytes that polars keeps at hand, and is eight times as fast.
-    if has_json := lines["text"].filter(lines["text"] >= _JSON_START).str.starts_with(_JSON_START).any():
-        lines = _expand_json(lines)
-    before = _before(pieces, carries)[lines["piece"]]
-    # JSON spells control characters in printable ones, so its bytes do not tell.
-    text, index = tidy(lines["text"], np.ones(lines.height, bool) if has_json else before["odd"].to_numpy())
-    own = read_headers(text, before["written"])
-    lines = _inherit(lines.with_columns(text, *own), before)
 
-    carried = {one.log: held for one in pieces if (held := carries.get(one.log, Carry()).traceback)}
-    inside, first, still_open = tracebacks.find(lines, index, carried)
-    is_error = pl.col("level") >= LEVELS["ERROR"]
-    alarm = pl.when(is_error).then("head").otherwise(pl.Series(first))
+    def __init__(self, pieces: Sequence[Piece]) -> None:
+        read = as_ribbon([piece.text for piece in pieces])
+        lines = _numbered(pieces).with_columns(read.text)
+        # A comparison looks only at the few bytes that polars keeps at hand, and is eight times as fast.
+        if has_json := read.text.filter(read.text >= _JSON_START).str.starts_with(_JSON_START).any():
+            lines = _expand_json(lines)
+            read = Ribbon.of(lines["text"])
+        # JSON spells control characters in printable ones, so its bytes do not tell.
+        own = pl.DataFrame(
+            {
+                "odd": [has_json or not one.text.plain for one in pieces],
+                "written": [one.written for one in pieces],
+            }
+        )[lines["piece"]]
+        tidied, self._index = tidy(read, own["odd"].to_numpy())
+        self._lines = lines.with_columns(tidied.text, *read_headers(tidied, own["written"]))
+        self._pieces = pieces
 
-    handed = ("handed_level", "handed_logger", "formal")
-    last = lines[lines["piece"].search_sorted(pl.Series(range(len(pieces))), side="right") - 1]
-    handed_on = {
-        log: Carry(stamp if timed else None, *rest, still_open.get(log))  # type: ignore[call-arg]  # rest has four
-        for log, timed, stamp, *rest in last.select("log", "timed", "stamp", "zoned", *handed).iter_rows()
-    }
-    kept = lines.drop("piece", *handed).with_columns(traceback=pl.Series(inside), alarm=alarm)
-    if all(one.log <= other.log for one, other in itertools.pairwise(pieces)):
-        kept = kept.set_sorted("log")  # grouping by it then takes a third of the time
-    return Parsed(kept, index, handed_on)
+    def after(self, carries: Mapping[int, Carry]) -> Parsed:
+        """`carries` is what each log has handed on.
+
+        The table has each line's log, file, line, text, stamp, zoned, level and logger, and whether it
+
+        - is the `head` of a record, and is `headed` by something that its message leaves out,
+        - is `timed`, by itself or a line before it,
+        - is part of a `traceback`, and is the `alarm` with which an error or a traceback begins.
+        """
+        pieces, index = self._pieces, self._index
+        lines = _inherit(self._lines, _before(pieces, carries)[self._lines["piece"]])
+
+        carried = {one.log: held for one in pieces if (held := carries.get(one.log, Carry()).traceback)}
+        inside, first, still_open = tracebacks.find(lines, index, carried)
+        is_error = pl.col("level") >= LEVELS["ERROR"]
+        alarm = pl.when(is_error).then("head").otherwise(pl.Series(first))
+
+        handed = ("handed_level", "handed_logger", "formal")
+        last = lines[lines["piece"].search_sorted(pl.Series(range(len(pieces))), side="right") - 1]
+        handed_on = {
+            log: Carry(stamp if timed else None, *rest, still_open.get(log))  # type: ignore[call-arg]  # rest has four
+            for log, timed, stamp, *rest in last.select("log", "timed", "stamp", "zoned", *handed).iter_rows()
+        }
+        kept = lines.drop("piece", *handed).with_columns(traceback=pl.Series(inside), alarm=alarm)
+        if all(one.log <= other.log for one, other in itertools.pairwise(pieces)):
+            kept = kept.set_sorted("log")  # grouping by it then takes a third of the time
+        return Parsed(kept, index, handed_on)
 
 
 def among(column: str, numbers: Iterable[int]) -> pl.Expr:
@@ -138,22 +155,20 @@ def _before(pieces: Sequence[Piece], carries: Mapping[int, Carry]) -> pl.DataFra
     def row(piece: Piece) -> tuple[object, ...]:
         stamp, zoned, level, logger, formal, _ = carries.get(piece.log, Carry())
         time = (piece.written, True) if stamp is None else (stamp, zoned)
-        odd = not piece.text.plain
-        return piece.log, piece.file, piece.written, odd, stamp is not None, *time, level, logger, formal
+        return piece.log, piece.file, stamp is not None, *time, level, logger, formal
 
-    names = ("log", "file", "written", "odd", "timed", "stamp", "zoned", "level", "logger", "formal")
+    names = ("log", "file", "timed", "stamp", "zoned", "level", "logger", "formal")
     narrow = {"log": pl.UInt16, "file": pl.UInt32, "level": pl.UInt8, "logger": pl.Categorical}
     return pl.DataFrame(list(map(row, pieces)), names, schema_overrides=narrow, orient="row")
 
 
-def _split(pieces: Sequence[Piece]) -> pl.DataFrame:
+def _numbered(pieces: Sequence[Piece]) -> pl.DataFrame:
     counts = np.array([len(piece.text) for piece in pieces])
     firsts = np.array([piece.first_line for piece in pieces]) - (np.cumsum(counts) - counts)
     return pl.DataFrame(
         {
             "piece": np.repeat(np.arange(len(pieces), dtype=np.uint32), counts),
             "line": (np.repeat(firsts, counts) + np.arange(counts.sum())).astype(np.uint32),
-            "text": as_column([piece.text for piece in pieces]),
         }
     )
 

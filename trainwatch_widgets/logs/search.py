@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,14 +10,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from trainwatch_widgets.logs.candidates import Candidates, slices_of
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, key_of, merged_ids
+from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, merged_ids
 from trainwatch_widgets.logs.parse import among
 
 _FIRST_STEP, _LONGEST_STEP = 50_000, 1_000_000  # lines
-_PAGE_LINES, _SLICE_LINES = 25_000, 40_000
+_PAGE_LINES = 25_000
 _LOOKUP_GAIN = 10  # so many lines are looked up in the index in the time that it takes to search one
-_WORTH_PICKING = 0.4  # of the lines. More candidates than that are searched faster where they are.
 
 
 def search(lines: Lines, wanted: LineFilter, tail: int | None = None) -> "Matches":
@@ -42,16 +42,13 @@ class Search:
     """Works back from the end of the log, so that the last matches are known long before all are."""
 
     def __init__(self, lines: Lines, wanted: LineFilter, before: RuledOut = NOTHING_RULED_OUT) -> None:
-        self._lines, self._test = lines, wanted.predicate(lines.sites)
-        self._pattern = wanted.grep and wanted.pattern
-        self._columns = list({*MERGE_ORDER, *self._test.meta.root_names()})
-        self._looked_up: dict[int, tuple[pl.DataFrame, NDArray[np.bool_]]] = {}
+        self._lines, self._candidates = lines, Candidates(lines, wanted)
         holds = before.epoch == lines.epoch and wanted.narrows(before.wanted)
         skipped = before.stretches if holds else frozenset()
         self.ruled_out = RuledOut(lines.epoch, wanted, skipped)
         slices = (
             one
-            for one in _slices(lines.blocks)
+            for one in slices_of(lines.blocks)
             if one.reach >= (wanted.since or 0) and one.ids not in skipped
         )
         self._left = sorted(slices, key=lambda one: one.reach)
@@ -71,32 +68,15 @@ class Search:
         taken, lines = [], 0
         while self._left and (everything or lines < self._step):
             taken.append(one := self._left.pop())
-            may_fit = self._candidates(one.block)[1][one.start : one.stop]
-            lines += max(int(np.count_nonzero(may_fit)), len(may_fit) // _LOOKUP_GAIN)
+            lines += max(self._candidates.count(one), (one.stop - one.start) // _LOOKUP_GAIN)
         self._step = min(3 * self._step, _LONGEST_STEP)
-        candidates = _scan(map(self._rows, _joined(taken)), self._columns)
-        self._found.append(candidates.filter(self._test).select(MERGE_ORDER).collect(engine="streaming"))
+        self._found.append(self._candidates.passing(taken, MERGE_ORDER))
         if not everything:
             self._rule_out([one.ids for one in taken], self._found[-1]["id"].to_numpy())
 
     def matches(self, tail: int | None = None) -> "Matches":
         found = self._sure() if tail is None else self._sure().top_k(tail, by=MERGE_ORDER)
         return Matches(self._lines, merged_ids(found))
-
-    def _rows(self, one: "_Slice") -> pl.DataFrame:
-        block, may_fit = self._candidates(one.block)
-        picked = np.flatnonzero(may_fit[one.start : one.stop])
-        rows = block[one.start : one.stop]
-        return rows[picked] if len(picked) < _WORTH_PICKING * rows.height else rows
-
-    def _candidates(self, number: int) -> tuple[pl.DataFrame, NDArray[np.bool_]]:
-        """The columns of a block that the filter needs, and whether each line may pass."""
-        if number not in self._looked_up:
-            block = self._lines.blocks[number]
-            index = self._lines.indexes.get(key_of(block)) if self._pattern else None
-            may_fit = index.candidates(self._pattern) if index else np.ones(block.height, bool)
-            self._looked_up[number] = block[self._columns], may_fit
-        return self._looked_up[number]
 
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
         starts, stops = np.searchsorted(ascending_ids, np.array(searched, np.uint32).reshape(-1, 2)).T
@@ -142,7 +122,8 @@ class Matches:
 
     def next_alarm(self, key: Sequence[int], *, back: bool) -> int | None:
         """Where the nearest error or traceback begins, after a line or before it."""
-        alarms = self._positions(_scan(self.lines.blocks, ["id", "alarm"]).filter("alarm").select("id"))
+        marks = (block["id", "alarm"] for block in (SEARCHED.to_frame(), *self.lines.blocks))
+        alarms = self._positions(pl.concat(marks, rechunk=False).lazy().filter("alarm").select("id"))
         nearest = (
             alarms[alarms < self.from_key(key)][-1:]
             if back
@@ -152,38 +133,3 @@ class Matches:
 
     def _positions(self, ids: pl.LazyFrame) -> NDArray[np.intp]:
         return np.flatnonzero(np.isin(self.ids, ids.collect()["id"].to_numpy()))
-
-
-class _Slice(NamedTuple):
-    """A block holds stretches of several logs, which can be from very different times."""
-
-    block: int
-    start: int
-    stop: int
-    reach: int
-    ids: tuple[int, int]  # the first, and one past the last
-
-
-def _slices(blocks: Sequence[pl.DataFrame]) -> Iterator[_Slice]:
-    for number, block in enumerate(blocks):
-        starts = range(0, block.height, _SLICE_LINES)
-        reaches = np.maximum.reduceat(block["order"].to_numpy(), starts).tolist()
-        ids = block["id"].to_numpy()
-        for start, reach in zip(starts, reaches, strict=True):
-            stop = min(start + _SLICE_LINES, block.height)
-            yield _Slice(number, start, stop, reach, (int(ids[start]), int(ids[stop - 1]) + 1))
-
-
-def _joined(slices: list[_Slice]) -> list[_Slice]:
-    """Neighbours are searched faster as one."""
-    joined: list[_Slice] = []
-    for one in sorted(slices):
-        if joined and (joined[-1].block, joined[-1].stop) == (one.block, one.start):
-            one = one._replace(start=joined.pop().start)
-        joined.append(one)
-    return joined
-
-
-def _scan(blocks: Iterable[pl.DataFrame], columns: list[str]) -> pl.LazyFrame:
-    parts = (block[columns] for block in (SEARCHED.to_frame(), *blocks))
-    return pl.concat(parts, rechunk=False).lazy()

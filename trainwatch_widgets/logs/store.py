@@ -13,6 +13,7 @@ from trainwatch_widgets.logs.histogram import Histogram
 from trainwatch_widgets.logs.index import Index, index_of
 from trainwatch_widgets.logs.lines import BlockKey, Lines, Tally, key_of, packed, unpacked
 from trainwatch_widgets.logs.parse import among
+from trainwatch_widgets.logs.ribbon import Ribbon
 
 BLOCK_LINES = 16_384  # searching many tiny blocks is slow, so small ones are merged up to this size
 _SMALL_BLOCKS = 32
@@ -68,7 +69,7 @@ class LogStore:
     def drop_log(self, log: int) -> None:
         def without_it(block: pl.DataFrame) -> pl.DataFrame:
             kept = block.filter(pl.col("log") != log)
-            return block if kept.height == block.height else _compact(kept)
+            return block if kept.height == block.height else self._compacted(kept)
 
         del self.sites[log]
         self.withdraw(log)
@@ -149,8 +150,17 @@ class LogStore:
 
     def _append(self, block: pl.DataFrame, index: Index | None) -> None:
         self._blocks.append(block)
+        self._keep_index(block, index)
+
+    def _keep_index(self, block: pl.DataFrame, index: Index | None) -> None:
         if index:
             self._indexes = {**self._indexes, key_of(block): index}
+
+    def _compacted(self, block: pl.DataFrame) -> pl.DataFrame:
+        """A copy that keeps no other lines' text in memory. It gets an index of its own."""
+        lines = Ribbon.of(block["text"])
+        self._keep_index(block, index_of(lines))
+        return block.rechunk().with_columns(lines.text)
 
     def _place(self, lines: pl.DataFrame) -> pl.DataFrame:
         time, shared = pl.col("time"), among("log", self._shared)
@@ -200,7 +210,7 @@ class LogStore:
             dropped = block.filter(~stays)
             self._bytes -= _text_bytes(dropped)
             self._dropped_bytes += _text_bytes(dropped.filter("shown"))
-            return _compact(block.filter(stays)) if dropped.height else block
+            return self._compacted(block.filter(stays)) if dropped.height else block
 
         self._replace_blocks(map(without_dropped, self._blocks))
         self._epoch = next(_epochs)
@@ -209,15 +219,13 @@ class LogStore:
         kept, indexed = [block for block in blocks if block.height], self._indexes
         self._blocks, self._indexes, self._tallies, self._histogram = [], {}, {}, Histogram()
         for block in kept:
-            self._append(block, indexed.get(key_of(block)) or index_of(block["text"]))
+            self._append(block, indexed.get(key_of(block)))
             self._account(unpacked([block]))
 
     def _merge_small_blocks(self) -> None:
         small = list(itertools.takewhile(lambda block: block.height < BLOCK_LINES, reversed(self._blocks)))
         if len(small) >= _SMALL_BLOCKS:
-            merged = _compact(packed(unpacked(reversed(small))))
-            del self._blocks[-len(small) :]
-            self._append(merged, index_of(merged["text"]))
+            self._blocks[-len(small) :] = [self._compacted(packed(unpacked(reversed(small))))]
 
     def _account(self, lines: pl.DataFrame) -> dict[int, bool]:
         """Count placed lines in, and return whether each of their logs has printed a time."""
@@ -260,8 +268,3 @@ class LogStore:
 
 def _text_bytes(block: pl.DataFrame) -> int:
     return int(block["text"].str.len_bytes().cast(pl.Int64).sum()) + block.height
-
-
-def _compact(block: pl.DataFrame) -> pl.DataFrame:
-    """Copy the text too: polars' strings are views that keep their whole buffer alive."""
-    return block.rechunk().with_columns(pl.col("text") + "")

@@ -1,4 +1,4 @@
-"""Whole lines as bytes, and as a column of strings.
+"""Whole lines as bytes, checked and counted.
 
 While a cell runs, each call into NumPy or Arrow costs the poller 5 ms. So the short texts of many sites are
 looked at in plain Python, and handed over together.
@@ -8,9 +8,9 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
+
+from trainwatch_widgets.logs.ribbon import Ribbon
 
 SHORT = 2**18  # bytes, and few enough for the processor's cache
 _PLAIN = bytes([ord("\n"), *range(ord(" "), ord("~") + 1)])
@@ -34,16 +34,16 @@ class Text:
         return self._lines
 
 
-def as_column(texts: Sequence[Text]) -> pl.Series:
-    """Arrow can point into the bytes as they are, so the text is copied once. Splitting copies it thrice."""
-    arrays = []
+def as_ribbon(texts: Sequence[Text]) -> Ribbon:
+    whole: list[bytes | memoryview] = []
+    ends, size = [np.zeros(1, np.int64)], 0
     parts = (part for text in texts for part in text.parts)
     for scanned, alike in itertools.groupby(parts, lambda part: part[1] is not None):
         for data, breaks in alike if scanned else [(b"\n".join(data for data, _ in alike), None)]:
-            starts = (_scan(data)[0] if breaks is None else breaks) + 1
-            offsets = pa.py_buffer(np.concatenate([[0], starts, [len(data)]], dtype=np.int64))
-            arrays.append(pa.LargeStringArray.from_buffers(len(starts) + 1, offsets, pa.py_buffer(data)))
-    return pl.Series("text", pa.chunked_array(arrays)).rechunk().str.strip_suffix("\n")
+            whole += data, b"\n"
+            ends.append(np.append(_scan(data)[0] if breaks is None else breaks, len(data)) + (size + 1))
+            size += len(data) + 1
+    return Ribbon(whole, np.concatenate(ends))
 
 
 def _scan(data: bytes | memoryview) -> tuple[NDArray[np.intp], bytes]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from trainwatch_widgets import masking
 from trainwatch_widgets.logs.headers import CONTEXT, HEADER
 from trainwatch_widgets.logs.index import Index, index_of, narrowed
+from trainwatch_widgets.logs.ribbon import Ribbon
 
 MAX_LINE_BYTES = 2**20
 CUT_MARK = " [line cut at 1 MiB]"
@@ -17,34 +18,34 @@ _SECRET = "|".join(f"(?:{pattern})" for pattern in (*masking.SECRETS, masking.UR
 _TEXT = pl.col("text")
 
 
-def tidy(text: pl.Series, maybe_unprintable: NDArray[np.bool_]) -> tuple[pl.Series, Index | None]:
+def tidy(lines: Ribbon, maybe_unprintable: NDArray[np.bool_]) -> tuple[Ribbon, Index | None]:
     """Few lines need any of it, so each step touches only those that do. The index helps to find them."""
-    size = int(text.str.len_bytes().sum())
     if maybe_unprintable.any():
-        odd = _numbered(text).filter(maybe_unprintable)
-        text = _changed(text, odd.filter(_TEXT.str.contains(_UNPRINTABLE)), _printable())
-    index = index_of(text)
+        odd = _numbered(lines.text).filter(maybe_unprintable).filter(_TEXT.str.contains(_UNPRINTABLE))
+        lines = Ribbon.of(_changed(lines.text, odd, _printable())) if odd.height else lines
+    text, index, amended = lines.text, index_of(lines), []
     suspects = narrowed(_numbered(text), index, _SECRET)
     if (hinted := suspects["text"].str.contains(masking.SECRET_HINT)).any():
-        text = _changed(text, suspects.filter(hinted).filter(_TEXT.str.contains(_SECRET)), _masked(), index)
+        secret = suspects.filter(hinted).filter(_TEXT.str.contains(_SECRET))
+        text = _changed(text, secret, _masked())
+        amended += secret["row"].to_list()
     if (too_long := text.str.len_bytes() > MAX_LINE_BYTES).any():
-        cut = _TEXT.map_elements(_cut, return_dtype=pl.String)
-        text = _changed(text, _numbered(text).filter(too_long), cut, index)
-    # polars' strings are views, which would keep all that was taken out in memory.
-    return text + "" if text.str.len_bytes().sum() < 0.95 * size else text, index
+        long = _numbered(text).filter(too_long)
+        text = _changed(text, long, _TEXT.map_elements(_cut, return_dtype=pl.String))
+        amended += long["row"].to_list()
+    if amended:
+        lines = Ribbon.of(text)
+        if index:
+            index.amend(lines, np.array(amended))
+    return lines, index
 
 
 def _numbered(text: pl.Series) -> pl.DataFrame:
     return text.to_frame("text").with_row_index("row")
 
 
-def _changed(text: pl.Series, lines: pl.DataFrame, change: pl.Expr, index: Index | None = None) -> pl.Series:
-    if not lines.height:
-        return text
-    changed = lines.with_columns(change)
-    if index:
-        index.amend(changed)
-    return text.scatter(changed["row"], changed["text"])
+def _changed(text: pl.Series, lines: pl.DataFrame, change: pl.Expr) -> pl.Series:
+    return text.scatter(lines["row"], lines.select(change).to_series()) if lines.height else text
 
 
 def _printable() -> pl.Expr:

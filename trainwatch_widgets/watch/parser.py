@@ -1,62 +1,58 @@
 """Do all that can be done to new lines without knowing the run's course, for a long log on other cores."""
 
-import itertools
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from functools import partial
 
 from trainwatch_widgets.errands import Errands
 from trainwatch_widgets.insight.causes.matching import Matcher
 from trainwatch_widgets.insight.progress import with_remarks
-from trainwatch_widgets.logs.parse import Carry, Parsed, Piece, parse
+from trainwatch_widgets.logs.parse import Batch, Carry, Parsed, Piece
 from trainwatch_widgets.model import SERVER
 from trainwatch_widgets.sources.base import Log
 
-_WORTH_TWO_THREADS = 6 * 2**20  # bytes
+_THREADS = 2
 
 
 class Parser:
-    """Its tables are those of `parse`, with what a line `said` of the job, and the `entry` of its rule."""
+    """Its tables are those of a `Batch`, with what a line `said` of the job, and the `entry` of its rule."""
 
     def __init__(self, matcher: Matcher) -> None:
-        self._matcher, self._errands = matcher, Errands(2)
+        self._matcher, self._errands = matcher, Errands(_THREADS)
         self._carries: dict[int, Carry] = {}
-        self._under_way: list[Future[Parsed]] = []
+        self._under_way: deque[Future[Parsed]] = deque()
 
     @property
     def busy(self) -> bool:
         return bool(self._under_way)
 
-    def lines(self, pieces: Sequence[Piece], logs: Mapping[int, Log], *, later: bool) -> list[Parsed]:
-        """Return the lines that are ready. Those of pieces for `later` come with the next call."""
-        under_way, self._under_way = self._under_way, []
-        ready = [self._handed_on(part.result()) for part in under_way]
-        if pieces and later:
-            self._under_way = [
-                self._errands.start(partial(self._parse, some, logs)) for some in _halves(pieces)
-            ]
+    def lines(self, pieces: Sequence[Piece], logs: Mapping[int, Log], *, later: bool) -> Iterator[Parsed]:
+        """Yield batches in their order. Those of pieces for `later` can come with a later call."""
+        if pieces and (later or self.busy):
+            work = partial(self._parse, pieces, logs, tuple(self._under_way)[-1:])
+            self._under_way.append(self._errands.start(work))
         elif pieces:
-            ready.append(self._handed_on(self._parse(pieces, logs)))
-        return ready
+            yield self._parse(pieces, logs)
+        # One batch waits its turn meanwhile. A thread that ran dry would end, and lose its compiled patterns.
+        while len(self._under_way) > (_THREADS if pieces and later else 0):
+            yield self._under_way.popleft().result()
 
     def unfinished(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> Parsed:
         """These hand nothing on, as they come again when they are whole."""
-        return self._parse(pieces, logs)
+        return self._judged(Batch(pieces).after(self._carries), logs)
 
-    def _parse(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> Parsed:
-        lines, index, carries = parse(pieces, self._carries)
+    def _parse(
+        self, pieces: Sequence[Piece], logs: Mapping[int, Log], earlier: Sequence[Future[Parsed]] = ()
+    ) -> Parsed:
+        batch = Batch(pieces)
+        wait(earlier)
+        parsed = batch.after(self._carries)
+        self._carries = {**self._carries, **parsed.carries}
+        return self._judged(parsed, logs)
+
+    def _judged(self, parsed: Parsed, logs: Mapping[int, Log]) -> Parsed:
+        lines, index, carries = parsed
         servers = [number for number, log in logs.items() if log.site == SERVER]
         remarked = with_remarks(lines, index, [number for number in servers if not logs[number].shared])
         return Parsed(remarked.with_columns(self._matcher.classify(lines, servers)), index, carries)
-
-    def _handed_on(self, parsed: Parsed) -> Parsed:
-        self._carries = {**self._carries, **parsed.carries}
-        return parsed
-
-
-def _halves(pieces: Sequence[Piece]) -> list[Sequence[Piece]]:
-    sizes = list(itertools.accumulate(piece.text.size for piece in pieces))
-    if len(pieces) < 2 or sizes[-1] <= _WORTH_TWO_THREADS:
-        return [pieces]
-    half = min(range(1, len(pieces)), key=lambda count: abs(2 * sizes[count - 1] - sizes[-1]))
-    return [pieces[:half], pieces[half:]]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timezone, tzinfo
 
 import polars as pl
+import pyarrow as pa
 
 from trainwatch_widgets import wording
 from trainwatch_widgets.errors import TrainwatchError, explain
@@ -21,7 +22,7 @@ from trainwatch_widgets.insight.state import run_state
 from trainwatch_widgets.insight.status import run_span
 from trainwatch_widgets.logs.clocks import Clocks, WallClock
 from trainwatch_widgets.logs.lines import Lines
-from trainwatch_widgets.logs.parse import Parsed, Piece, parse
+from trainwatch_widgets.logs.parse import Batch, Parsed, Piece
 from trainwatch_widgets.logs.store import LogStore
 from trainwatch_widgets.logs.text import Text
 from trainwatch_widgets.model import SERVER, Gap, State
@@ -69,7 +70,11 @@ class RunReader:
             self.fail(error, now)
             return False
         polling = Patience.POLL if self._followers else Patience.FIRST_POLL
-        return self._read(report, now, Patience.CALL if for_a_call else polling, again=again)
+        was_behind = self.reading.backlog
+        more = self._read(report, now, Patience.CALL if for_a_call else polling, again=again)
+        if was_behind and not self.reading.backlog:
+            _return_freed_memory()
+        return more
 
     def fail(self, error: Exception, now: datetime) -> None:
         gaps = [gap for gap in self.reading.gaps if gap.what != "run"]
@@ -117,8 +122,6 @@ class RunReader:
 
         # A few lines written since the files were listed are no reason to call the reading partial.
         behind = backlog > SMALLEST_READ or (backlog > 0 and self.reading.backlog > 0)
-        if self.reading.backlog and not behind:
-            _return_freed_memory()
         held = self._store.lines()
         course = progress.course.after_silence(to_millis(now) - (held.last_time or to_millis(now)))
         if report.flare_job and course.job_id not in (None, report.flare_job[0]):
@@ -212,7 +215,7 @@ class RunReader:
                 number = store.new_log(log.site, shared=False)
                 pieces.append(Piece(number, store.new_file(), 0, Text(whole), to_millis(now)))
         if pieces:
-            lines = WallClock(self._wall.zone).to_utc(parse(pieces, {}).lines)
+            lines = WallClock(self._wall.zone).to_utc(Batch(pieces).after({}).lines)
             store.add(store.numbered(lines.with_columns(line=pl.lit(0, pl.UInt32))), None)
         return store.lines()
 
@@ -225,7 +228,8 @@ class RunReader:
 
 
 def _return_freed_memory() -> None:
-    """glibc keeps the buffers of a long read, which are over 100 MB."""
+    """The allocators keep the buffers of a long read, which are over 100 MB."""
+    pa.default_memory_pool().release_unused()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

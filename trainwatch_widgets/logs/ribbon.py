@@ -1,0 +1,49 @@
+"""Lines end to end in one buffer, which polars reads as strings and NumPy as bytes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+START_BYTES = 72
+_PADDING = np.zeros(START_BYTES, np.uint8)  # gives the last line a whole start too
+
+
+class Ribbon:
+    """A copy of UTF-8 `parts`, in which each line ends in a break. `offsets` are 0 and the end of each."""
+
+    def __init__(self, parts: Iterable[bytes | memoryview], offsets: NDArray[np.int64]) -> None:
+        self.codes = np.concatenate([*(np.frombuffer(part, np.uint8) for part in parts), _PADDING])
+        self.offsets = offsets
+        # Arrow leaves no gaps between strings, so each break is one too.
+        bounds = np.repeat(offsets, 2)[1:]
+        bounds[1::2] -= 1
+        self.text = strings(bounds, self.codes).gather_every(2)
+
+    @classmethod
+    def of(cls, text: pl.Series) -> "Ribbon":
+        """Its strings keep nothing else in memory, as those that are picked from a larger column do."""
+        ended = text.fill_null("") + "\n"
+        _, offsets, data = ended.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
+        return cls([memoryview(data)], np.frombuffer(offsets, np.int64, len(text) + 1))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def starts(self) -> NDArray[np.uint8]:
+        """A row of `START_BYTES` for each line. That of a short line runs on into the next."""
+        at_any_byte = np.ndarray(self.offsets[-1], f"V{START_BYTES}", self.codes, strides=1)
+        return at_any_byte[self.offsets[:-1]].view(np.uint8).reshape(-1, START_BYTES)
+
+    def pages(self, lines: int) -> pl.Series:
+        """Every so many lines as one string."""
+        return strings(np.append(self.offsets[:-1:lines], self.offsets[-1]), self.codes)
+
+
+def strings(offsets: NDArray[np.int64], codes: NDArray[np.uint8]) -> pl.Series:
+    """The text between each two offsets, without a copy."""
+    # polars reads the offsets once, here. If it owned them, it would keep them for as long as the text.
+    lent = pa.foreign_buffer(offsets.ctypes.data, offsets.nbytes)
+    return pl.Series("text", pa.LargeStringArray.from_buffers(len(offsets) - 1, lent, pa.py_buffer(codes)))
