@@ -184,6 +184,15 @@ def test_a_saved_run_is_searched_through_an_index_too(tmp_path):
     assert saved._watch.reading.lines.indexes
 
 
+def test_large_blocks_with_different_loggers_are_filtered_together(tmp_path):
+    job, many = Job(tmp_path / "a.log"), 2 * index._FEWEST_LINES
+    for loggers in (["Trainer", "Loader"], ["Saver", "Trainer"]):
+        append(tmp_path / "a.log", "".join(line("busy", logger=name) for name in loggers) * many)
+        job.status()
+    assert job.logs(logger="trainer").logger.tolist() == ["Trainer"] * 2 * many
+    assert job.logs(tail=2).logger.tolist() == ["Saver", "Trainer"]
+
+
 def test_a_pasted_list_of_ids_is_searched_for(tmp_path):
     append(tmp_path / "a.log", "".join(line(f"task {n:06}") for n in range(2 * index._FEWEST_LINES)))
     listed = "|".join(f"task {n:06}" for n in range(0, 30_000, 30))

@@ -54,16 +54,18 @@ class Candidates:
         left = _joined(filter(self.count, slices))
         self._skim(left)
         needed = list({*columns, *self._test.meta.root_names()})
-        parts = [
-            self._lines.blocks[one.block][one.start : one.stop, needed].hstack(
-                [pl.Series("may_fit", self._may_fit(one))]
-            )
-            for one in filter(self.count, left)
-        ]
+        parts = [self._rows(one, needed) for one in filter(self.count, left)]
         if not parts:
             return SEARCHED.to_frame()[list(columns)]
         found = pl.concat(parts, rechunk=False).lazy().filter("may_fit").filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
+
+    def _rows(self, one: Slice, columns: list[str]) -> pl.DataFrame:
+        rows = self._lines.blocks[one.block][one.start : one.stop, columns]
+        rows = (
+            rows.cast({"logger": pl.String}) if "logger" in columns else rows
+        )  # each block has its own type
+        return rows.hstack([pl.Series("may_fit", self._may_fit(one))])
 
     def _may_fit(self, one: Slice) -> NDArray[np.bool_]:
         if one.block not in self._looked_up:

@@ -13,8 +13,9 @@ from trainwatch_widgets.logs.histogram import Histogram
 from trainwatch_widgets.logs.index import Index
 
 _NEAR_BLOCKS, _FEW_LINES = 34, 1
+_WORTH_AN_ENUM = 16_384  # lines
 
-# What a search looks at.
+# What a block keeps as it is, so that a search can join blocks without a copy.
 SEARCHED = pl.Schema(
     {
         "id": pl.UInt32(),  # counts lines in the order they were read
@@ -22,13 +23,12 @@ SEARCHED = pl.Schema(
         "order": pl.Int64(),  # UTC milliseconds, except that they never go back within a log
         "text": pl.String(),
         "level": pl.UInt8(),
-        "logger": pl.Categorical(),
         "shown": pl.Boolean(),  # false for lines of a shared log that belong to other jobs
         **dict.fromkeys(("head", "headed", "timed", "zoned", "traceback", "alarm"), pl.Boolean()),
     }
 )
 # These are mostly small, so a block keeps each in as few bytes as its values need.
-PACKED = pl.Schema({"file": pl.UInt32(), "line": pl.UInt32(), "late": pl.Int64()})
+PACKED = pl.Schema({"file": pl.UInt32(), "line": pl.UInt32(), "late": pl.Int64(), "logger": pl.Categorical()})
 # The log comes before the id so that nothing gets between a traceback and its first line.
 MERGE_ORDER = ("order", "log", "id")
 
@@ -47,7 +47,13 @@ def merged_ids(lines: pl.DataFrame) -> NDArray[np.uint32]:
 
 def packed(lines: pl.DataFrame) -> pl.DataFrame:
     lines = lines.with_columns(late=lines["order"] - lines["time"])
-    return pl.DataFrame([*map(lines.get_column, SEARCHED), *(lines[name].shrink_dtype() for name in PACKED)])
+    return pl.DataFrame([*map(lines.get_column, SEARCHED), *(_shrunk(lines[name]) for name in PACKED)])
+
+
+def _shrunk(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Categorical and len(column) >= _WORTH_AN_ENUM:
+        return column.cast(pl.Enum(column.unique().drop_nulls().cast(pl.String)))
+    return column.shrink_dtype()
 
 
 def unpacked(blocks: Iterable[pl.DataFrame]) -> pl.DataFrame:
