@@ -20,8 +20,11 @@ SEARCHES = {
     "a literal": (["-F"], LineFilter(grep="got result", case_sensitive=True)),
     "ignoring case": (["-F", "-i"], LineFilter(grep="GOT RESULT")),
     "a regex": ([], LineFilter(grep=r"loss=0\.\d+|site-[23] for", regex=True, case_sensitive=True)),
+    # The index rules out little for these.
+    "a word in one line of six": (["-F", "-i"], LineFilter(grep="site-2")),
+    "a short piece of a number": (["-F", "-i"], LineFilter(grep="777-")),
 }
-LOADS = 5
+LOADS = 9
 
 
 def rows(folder: Path, store: Path) -> Iterator[Row]:
