@@ -2,6 +2,7 @@ import os
 import tempfile
 from datetime import timedelta
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import polars as pl
@@ -187,13 +188,15 @@ NEARLY_NVFLARE = st.builds(
 @given(st.lists(NEARLY_NVFLARE, min_size=1, max_size=8))
 def test_the_quick_way_to_read_a_header_agrees_with_the_thorough_one(lines):
     text, written = pl.Series(lines), pl.Series([0] * len(lines))
-    quick, thorough = headers.read_headers(Ribbon.of(text), written), headers._any_fields(text, written)
+    with mock.patch.object(headers, "_IN_CACHE", 5):
+        quick, thorough = headers.read_headers(Ribbon.of(text), written), headers._any_fields(text, written)
     assert quick["stamp", "level", "logger"].rows() == thorough["stamp", "level", "logger"].rows()
 
 
 def test_nvflares_lines_are_read_the_quick_way_whatever_comes_before_them():
     usual = "2026-03-01 12:00:00,250 - PTInProcessClientAPIExecutor - WARNING - slow"
-    fields = headers._nvflare_fields(Ribbon.of(pl.Series(["", usual, "2026-03-01", usual])))
+    lines = Ribbon.of(pl.Series(["", usual, "2026-03-01", usual]))
+    fields = headers._nvflare_fields(lines.text, lines.starts(slice(None)))
     assert fields["level"].to_list() == [None, 30, None, 30]
 
 

@@ -39,6 +39,7 @@ _GLOG = (
 )
 _BASIC = rf"(?P<b_level>{_LEVEL}):(?P<b_logger>{_NAME}):"  # what `logging.basicConfig()` writes
 _PAIR = r"^ - (?P<logger>[^ ]+) - (?P<level>[A-Z]+)(?: - ?)?$"  # cut to the length that it has with INFO
+_IN_CACHE = 65_536  # lines
 _MILLIS_AT, _PAIR_AT, _LOGGER_AT = 20, 23, 26
 # Row n keeps what is between the time and byte n of a line's start.
 _PAIR_MASKS = np.tri(START_BYTES + 1, START_BYTES, -1, np.uint8) * np.uint8(0xFF)
@@ -62,7 +63,8 @@ FIELDS = pl.Schema(
 
 def read_headers(lines: Ribbon, written: pl.Series) -> pl.DataFrame:
     """Return the `FIELDS` of each line. `written` is when its file last changed, which tells a year."""
-    text, fields = lines.text, _nvflare_fields(lines)
+    text, parts = lines.text, (slice(at, at + _IN_CACHE) for at in range(0, len(lines), _IN_CACHE))
+    fields = pl.concat((_nvflare_fields(text[rows], lines.starts(rows)) for rows in parts), rechunk=True)
     others = fields["stamp"].is_null().arg_true()
     others = others.filter(text.gather(others).str.contains(f"^{HEADER}"))
     if len(others) == len(text):
@@ -83,19 +85,19 @@ def message_of(text: str) -> str:
     return str(pl.Series([text]).str.replace(f"^{HEADER}{CONTEXT}", "")[0])
 
 
-def _nvflare_fields(lines: Ribbon) -> pl.DataFrame:
+def _nvflare_fields(text: pl.Series, starts: NDArray[np.uint8]) -> pl.DataFrame:
     """Nearly all lines are `2026-03-01 12:00:00,250 - logger - LEVEL - ...`.
 
-    Comparing their bytes in place is ten times as fast as a regular expression with groups.
+    Comparing their bytes in place is ten times as fast as a regular expression with groups. A logger
+    whose name does not fit into the `starts` of its lines is left to that.
     """
-    starts = lines.starts()
-    stamp = _nvflare_stamps(lines.text, starts)
+    stamp = _nvflare_stamps(text, starts)
     ends = (starts[:, _LOGGER_AT:] == ord(" ")).argmax(axis=1) + (_LOGGER_AT + len(" - INFO - "))
     ends[(ends > START_BYTES) | (stamp == 0)] = _PAIR_AT
     # A run has few loggers, so each pair of a logger and a level is taken apart once.
     starts &= _PAIR_MASKS.take(ends, axis=0)
     examples, kinds = _distinct(starts)
-    pairs = lines.text.gather(examples).str.slice(_PAIR_AT, pl.Series(ends[examples] - _PAIR_AT))
+    pairs = text.gather(examples).str.slice(_PAIR_AT, pl.Series(ends[examples] - _PAIR_AT))
     told = pairs.str.extract_groups(_PAIR).struct.unnest()
     level = told["level"].replace_strict(LEVELS | {"CRITICA": 50}, default=None, return_dtype=pl.UInt8)
     logger = pl.when(level.is_not_null()).then(pl.col("logger").cast(pl.Categorical))

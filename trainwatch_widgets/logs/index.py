@@ -23,7 +23,6 @@ _FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
 _FOLDS_TO_ASCII = {"\N{KELVIN SIGN}": "k", "\N{LATIN SMALL LETTER LONG S}": "s"}  # and no others do
 _RARE = 255
 _GRAM, _GRAM_BITS, _GOLDEN_RATIO = 4, 16, np.uint32(2_654_435_769)
-_IN_CACHE = 2**17  # bytes
 _GRAMS_TRIED = 8
 
 
@@ -127,6 +126,5 @@ def _grams(folded: NDArray[np.uint8]) -> NDArray[np.intp]:
 
 def _gram_bits(folded: NDArray[np.uint8]) -> NDArray[np.uint8]:
     seen = np.zeros(2**_GRAM_BITS, bool)
-    for at in range(0, len(folded), _IN_CACHE):
-        seen[_grams(folded[at : at + _IN_CACHE])] = True
+    seen[_grams(folded)] = True
     return np.packbits(seen, bitorder="little")

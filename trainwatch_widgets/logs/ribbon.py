@@ -32,10 +32,10 @@ class Ribbon:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def starts(self) -> NDArray[np.uint8]:
-        """A row of `START_BYTES` for each line. That of a short line runs on into the next."""
+    def starts(self, rows: slice) -> NDArray[np.uint8]:
+        """A row of `START_BYTES` for each of these lines. That of a short line runs on into the next."""
         at_any_byte = np.ndarray(self.offsets[-1], f"V{START_BYTES}", self.codes, strides=1)
-        return at_any_byte[self.offsets[:-1]].view(np.uint8).reshape(-1, START_BYTES)
+        return at_any_byte[self.offsets[:-1][rows]].view(np.uint8).reshape(-1, START_BYTES)
 
     def pages(self, lines: int) -> pl.Series:
         """Every so many lines as one string."""
@@ -46,4 +46,5 @@ def strings(offsets: NDArray[np.int64], codes: NDArray[np.uint8]) -> pl.Series:
     """The text between each two offsets, without a copy."""
     # polars reads the offsets once, here. If it owned them, it would keep them for as long as the text.
     lent = pa.foreign_buffer(offsets.ctypes.data, offsets.nbytes)
-    return pl.Series("text", pa.LargeStringArray.from_buffers(len(offsets) - 1, lent, pa.py_buffer(codes)))
+    array = pa.LargeStringArray.from_buffers(len(offsets) - 1, lent, pa.py_buffer(codes))
+    return pl.DataFrame(pa.table({"text": array}))["text"]  # unlike an array, a table is read without the GIL

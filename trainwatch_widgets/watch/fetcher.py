@@ -53,7 +53,7 @@ class Fetcher:
         """Many logs are read side by side: while a cell runs, each system call costs a thread 5 ms."""
         # Each batch has a fixed cost. They shrink towards the end, where nothing is left to do beside one.
         backlog = sum(follower.remaining for follower in followers)
-        batch = min(max(2 * _BATCH_BYTES, backlog // 6), 10 * _BATCH_BYTES)
+        batch = min(max(3 * _BATCH_BYTES, backlog // 6), 10 * _BATCH_BYTES)
         limit, room = _share(followers, batch), 2 * batch
         chunks, gaps = {}, {}
 
