@@ -135,7 +135,11 @@ def test_a_search_knows_its_last_matches_first_and_finds_its_way_in_them(tmp_pat
 )
 def test_what_was_typed_before_changes_no_result(recorded_job, keystrokes):
     lines, ruled_out = recorded_job._watch.read_logs().lines, search.NOTHING_RULED_OUT
-    with mock.patch.object(candidates, "_SLICE_LINES", 7), mock.patch.object(search, "_FIRST_STEP", 60):
+    with (
+        mock.patch.object(candidates, "SLICE_LINES", 7),
+        mock.patch("trainwatch_widgets.logs.lines.SLICE_LINES", 7),
+        mock.patch.object(search, "_FIRST_STEP", 60),
+    ):
         for wanted, steps in keystrokes:
             under_way = search.Search(lines, wanted, ruled_out)
             for _ in range(steps):  # the next keystroke cuts it short

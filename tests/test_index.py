@@ -94,7 +94,8 @@ SHORT_TEXTS = (
 def small_blocks():
     with (
         mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=3, PAGE_LINES=2),
-        mock.patch.multiple(candidates, _SLICE_LINES=5, PAGE_LINES=2),
+        mock.patch.multiple(candidates, SLICE_LINES=5, PAGE_LINES=2),
+        mock.patch("trainwatch_widgets.logs.lines.SLICE_LINES", 5),
         mock.patch.multiple(search, _FIRST_STEP=7),
         mock.patch.multiple(store, BLOCK_LINES=8, _SMALL_BLOCKS=4),
     ):

@@ -10,17 +10,14 @@ from numpy.typing import NDArray
 from trainwatch_widgets.logs.clues import few_clues
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES, Index
-from trainwatch_widgets.logs.lines import SEARCHED, Lines, key_of
+from trainwatch_widgets.logs.lines import SEARCHED, SLICE_LINES, Lines, key_of, reaches_of
 
-_SLICE_LINES = 40_000
 _WORTH_SKIMMING = 0.3  # of the lines
 # The optimiser would join the two filters, and so put every line to both.
 _AS_WRITTEN = pl.QueryOptFlags(predicate_pushdown=False)
 
 
 class Slice(NamedTuple):
-    """A block holds stretches of several logs, which can be from very different times."""
-
     block: int
     start: int
     stop: int
@@ -28,13 +25,11 @@ class Slice(NamedTuple):
     ids: tuple[int, int]  # the first, and one past the last
 
 
-def slices_of(blocks: Sequence[pl.DataFrame]) -> Iterator[Slice]:
-    for number, block in enumerate(blocks):
-        starts = range(0, block.height, _SLICE_LINES)
-        reaches = np.maximum.reduceat(block["order"].to_numpy(), starts).tolist()
-        ids = block["id"].to_numpy()
-        for start, reach in zip(starts, reaches, strict=True):
-            stop = min(start + _SLICE_LINES, block.height)
+def slices_of(lines: Lines) -> Iterator[Slice]:
+    for number, block in enumerate(lines.blocks):
+        ids, reaches = block["id"].to_numpy(), lines.reaches.get(key_of(block)) or reaches_of(block)
+        for start, reach in zip(range(0, len(ids), SLICE_LINES), reaches, strict=True):
+            stop = min(start + SLICE_LINES, len(ids))
             yield Slice(number, start, stop, reach, (int(ids[start]), int(ids[stop - 1]) + 1))
 
 

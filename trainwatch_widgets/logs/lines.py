@@ -13,6 +13,7 @@ from trainwatch_widgets.logs.histogram import Histogram
 from trainwatch_widgets.logs.index import Index
 
 _NEAR_BLOCKS, _FEW_LINES = 34, 1
+SLICE_LINES = 40_000  # a search goes through a block by these
 _WORTH_AN_ENUM = 16_384  # lines
 
 # What a block keeps as it is, so that a search can join blocks without a copy.
@@ -38,6 +39,11 @@ BlockKey = tuple[int, int]
 def key_of(block: pl.DataFrame) -> BlockKey:
     """A large block only ever loses lines, so it holds the same text for as long as this stays the same."""
     return block["id"][0], block.height
+
+
+def reaches_of(block: pl.DataFrame) -> list[int]:
+    """The latest `order` in each slice. The logs in a block can be from very different times."""
+    return list(np.maximum.reduceat(block["order"].to_numpy(), range(0, block.height, SLICE_LINES)).tolist())
 
 
 def merged_ids(lines: pl.DataFrame) -> NDArray[np.uint32]:
@@ -103,6 +109,7 @@ class Lines:
     histogram: Histogram = field(default_factory=Histogram)
     dropped_bytes: int = 0
     indexes: Mapping[BlockKey, Index] = field(default_factory=dict)  # of the large blocks
+    reaches: Mapping[BlockKey, list[int]] = field(default_factory=dict)  # of the same
 
     @property
     def count(self) -> int:

@@ -47,9 +47,7 @@ class Search:
         skipped = before.stretches if holds else frozenset()
         self.ruled_out = RuledOut(lines.epoch, wanted, skipped)
         slices = (
-            one
-            for one in slices_of(lines.blocks)
-            if one.reach >= (wanted.since or 0) and one.ids not in skipped
+            one for one in slices_of(lines) if one.reach >= (wanted.since or 0) and one.ids not in skipped
         )
         self._left = sorted(slices, key=lambda one: one.reach)
         self._found = [pl.DataFrame(schema=SEARCHED).select(MERGE_ORDER)]

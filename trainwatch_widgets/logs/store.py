@@ -11,7 +11,7 @@ from trainwatch_widgets.logs.clocks import Clocks
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.histogram import Histogram
 from trainwatch_widgets.logs.index import Index, index_of
-from trainwatch_widgets.logs.lines import BlockKey, Lines, Tally, key_of, packed, unpacked
+from trainwatch_widgets.logs.lines import BlockKey, Lines, Tally, key_of, packed, reaches_of, unpacked
 from trainwatch_widgets.logs.parse import among
 from trainwatch_widgets.logs.ribbon import Ribbon
 
@@ -53,6 +53,7 @@ class LogStore:
         self._next_id, self._histogram = 0, Histogram()
         self._blocks: list[pl.DataFrame] = []
         self._indexes: Mapping[BlockKey, Index] = {}
+        self._reaches: Mapping[BlockKey, list[int]] = {}
         self._unfinished: dict[int, pl.DataFrame] = {}
         self._reached: dict[int, int] = {}
         self._timeless: set[int] = set()
@@ -146,6 +147,7 @@ class LogStore:
             self._histogram,
             self._dropped_bytes,
             self._indexes,
+            self._reaches,
         )
 
     def _append(self, block: pl.DataFrame, index: Index | None) -> None:
@@ -155,6 +157,7 @@ class LogStore:
     def _keep_index(self, block: pl.DataFrame, index: Index | None) -> None:
         if index:
             self._indexes = {**self._indexes, key_of(block): index}
+            self._reaches = {**self._reaches, key_of(block): reaches_of(block)}
 
     def _compacted(self, block: pl.DataFrame) -> pl.DataFrame:
         """A copy that keeps no other lines' text in memory. It gets an index of its own."""
@@ -217,7 +220,8 @@ class LogStore:
 
     def _replace_blocks(self, blocks: Iterable[pl.DataFrame]) -> None:
         kept, indexed = [block for block in blocks if block.height], self._indexes
-        self._blocks, self._indexes, self._tallies, self._histogram = [], {}, {}, Histogram()
+        self._blocks, self._indexes, self._reaches = [], {}, {}
+        self._tallies, self._histogram = {}, Histogram()
         for block in kept:
             self._append(block, indexed.get(key_of(block)))
             self._account(unpacked([block]))

@@ -1,5 +1,6 @@
 """Answer a log view's questions about the whole log. Twin of `js/src/log/history.ts`."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,12 +11,13 @@ from trainwatch_widgets.logs.export import as_text
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import Lines
 from trainwatch_widgets.logs.search import NOTHING_RULED_OUT, Matches, Search, search
-from trainwatch_widgets.panels.log_rows import encoded
+from trainwatch_widgets.panels.log_rows import encoded, no_rows
 from trainwatch_widgets.panels.view import Message, View
 from trainwatch_widgets.times import EPOCH, from_millis
 from trainwatch_widgets.watch.query import parse_query
 
 _SCREEN_LINES, _PAGE_LINES = 60, 300
+_PAINT_SECONDS = 0.12
 _KEPT_SEARCHES = 4  # a page that was closed never says bye
 _LARGEST_DOWNLOAD = 256 * 2**20
 
@@ -44,7 +46,7 @@ class LogHistory:
         lines = self.lines.finished()  # the browser adds the unfinished ones
 
         def found(matches: Matches, *, whole: bool) -> None:
-            rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES)))
+            rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES))) if len(matches) else no_rows()
             reply("found", whole=whole, count=len(matches), next_id=lines.next_id, last_rows=rows)
 
         def run(wanted: LineFilter) -> None:
@@ -58,6 +60,9 @@ class LogHistory:
                 if not under_way.done and shown < min(_SCREEN_LINES, under_way.count):
                     shown = under_way.count
                     found(under_way.matches(_SCREEN_LINES), whole=False)
+                    # Counting takes every core, which the page and the next keystroke's search may need.
+                    if shown >= _SCREEN_LINES:
+                        time.sleep(_PAINT_SECONDS)
             asked.matches = under_way.matches()
             found(asked.matches, whole=True)
 
