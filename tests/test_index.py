@@ -93,7 +93,7 @@ SHORT_TEXTS = (
 @pytest.fixture
 def small_blocks():
     with (
-        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=3, PAGE_LINES=2),
+        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=4, PAGE_LINES=2),
         mock.patch.multiple(candidates, SLICE_LINES=5, PAGE_LINES=2),
         mock.patch("trainwatch_widgets.logs.lines.SLICE_LINES", 5),
         mock.patch.multiple(search, _FIRST_STEP=7),

@@ -1,5 +1,6 @@
 """Narrow the log down to the lines that may hold a filter's text, so that only those are put to the test."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.clues import few_clues
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.index import PAGE_LINES, Index
+from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import SEARCHED, SLICE_LINES, Lines, key_of, reaches_of
 
-_WORTH_SKIMMING = 0.3  # of the lines
+_WORTH_SKIMMING = 0.2  # of a page's lines
 # The optimiser would join the two filters, and so put every line to both.
 _AS_WRITTEN = pl.QueryOptFlags(predicate_pushdown=False)
 
@@ -24,6 +25,10 @@ class Slice(NamedTuple):
     reach: int
     ids: tuple[int, int]  # the first, and one past the last
 
+    @property
+    def pages(self) -> slice:
+        return slice(self.start // PAGE_LINES, (self.stop - 1) // PAGE_LINES + 1)
+
 
 def slices_of(lines: Lines) -> Iterator[Slice]:
     for number, block in enumerate(lines.blocks):
@@ -34,58 +39,60 @@ def slices_of(lines: Lines) -> Iterator[Slice]:
 
 
 class Candidates:
-    """A block is looked up in its index once, when a slice of it is first asked for."""
+    """A block is looked up in its index when a slice of it is first asked for."""
 
     def __init__(self, lines: Lines, wanted: LineFilter) -> None:
-        self._lines, self._test = lines, wanted.predicate(lines.sites)
+        self._blocks, self._test = lines.blocks, wanted.predicate(lines.sites)
         self._pattern, self._clue = wanted.pattern, _clue(wanted)
-        self._looked_up: dict[int, tuple[NDArray[np.bool_], Index | None]] = {}
+        indexes = enumerate(lines.indexes.get(key_of(block)) for block in lines.blocks)
+        self._indexes = {number: index for number, index in indexes if index and self._clue}
+        self._shares: dict[int, NDArray[np.float64]] = {}
 
     def count(self, one: Slice) -> int:
-        return int(np.count_nonzero(self._may_fit(one)))
+        """About how many there are. Zero is sure."""
+        if one.block not in self._indexes:
+            return one.stop - one.start
+        if one.block not in self._shares:
+            self._shares[one.block] = self._indexes[one.block].shares(self._pattern)
+        return math.ceil(PAGE_LINES * float(self._shares[one.block][one.pages].sum()))
 
     def passing(self, slices: Iterable[Slice], columns: Sequence[str]) -> pl.DataFrame:
         """The lines of these slices that pass the filter, in the order of their ids."""
-        left = _joined(filter(self.count, slices))
-        self._skim(left)
+        left = list(filter(self.count, slices))
+        self._skim([one for one in _joined(left) if one.block in self._indexes])
         needed = list({*columns, *self._test.meta.root_names()})
-        parts = [self._rows(one, needed) for one in filter(self.count, left)]
+        parts = [self._rows(one, needed) for one in _joined(filter(self.count, left))]
         if not parts:
             return SEARCHED.to_frame()[list(columns)]
         found = pl.concat(parts, rechunk=False).lazy().filter("may_fit").filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
-    def _rows(self, one: Slice, columns: list[str]) -> pl.DataFrame:
-        rows = self._lines.blocks[one.block][one.start : one.stop, columns]
-        rows = (
-            rows.cast({"logger": pl.String}) if "logger" in columns else rows
-        )  # each block has its own type
-        return rows.hstack([pl.Series("may_fit", self._may_fit(one))])
-
-    def _may_fit(self, one: Slice) -> NDArray[np.bool_]:
-        if one.block not in self._looked_up:
-            block = self._lines.blocks[one.block]
-            index = self._lines.indexes.get(key_of(block)) if self._clue else None
-            may_fit = index.candidates(self._pattern) if index else np.ones(block.height, bool)
-            self._looked_up[one.block] = may_fit, index
-        return self._looked_up[one.block][0][one.start : one.stop]
-
     def _skim(self, slices: list[Slice]) -> None:
-        """Where the index leaves many lines, rule out whole pages, which are searched twice as fast."""
-        pages = {
-            one: index.pages[one.start // PAGE_LINES : (one.stop - 1) // PAGE_LINES + 1]
+        """Search pages with many candidates whole, which is twice as fast as line by line."""
+        crowded = [
+            (one.block, one.pages.start + pages)
             for one in slices
-            if (index := self._looked_up[one.block][1])
-            and self.count(one) >= _WORTH_SKIMMING * (one.stop - one.start)
-        }
-        if not (pages and self._clue):
+            if len(pages := np.flatnonzero(self._shares[one.block][one.pages] >= _WORTH_SKIMMING))
+        ]
+        if not (crowded and self._clue):
             return
-        text = pl.concat(pages.values(), rechunk=False).to_frame().lazy()
-        found = text.select(pl.first().str.contains(self._clue)).collect(engine="streaming").to_series()
-        ends = np.cumsum(list(map(len, pages.values())))
-        for one, holds in zip(pages, np.split(found.to_numpy(), ends[:-1]), strict=True):
-            may_fit = self._may_fit(one)
-            may_fit &= np.repeat(holds, PAGE_LINES)[one.start % PAGE_LINES :][: len(may_fit)]
+        text = pl.concat(
+            (self._indexes[block].pages.gather(pages) for block, pages in crowded), rechunk=False
+        )
+        holds = text.to_frame().lazy().select(pl.first().str.contains(self._clue)).collect(engine="streaming")
+        ends = np.cumsum([len(pages) for _, pages in crowded])
+        for (block, pages), found in zip(crowded, np.split(holds[:, 0].to_numpy(), ends[:-1]), strict=True):
+            self._shares[block][pages[~found]] = 0
+
+    def _rows(self, one: Slice, columns: list[str]) -> pl.DataFrame:
+        rows = self._blocks[one.block][one.start : one.stop, columns]
+        if "logger" in columns:  # each block has a type of its own for it
+            rows = rows.cast({"logger": pl.String})
+        may_fit = np.ones(rows.height, bool)
+        if index := self._indexes.get(one.block):
+            by_page = np.repeat(self._shares[one.block] > 0, PAGE_LINES)[one.start : one.stop]
+            may_fit = index.candidates(self._pattern)[one.start : one.stop] & by_page
+        return rows.hstack([pl.Series("may_fit", may_fit)])
 
 
 def _clue(wanted: LineFilter) -> str | None:

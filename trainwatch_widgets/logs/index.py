@@ -55,6 +55,8 @@ class Index:
             self._grams[stretch] = _gram_bits(folded)
             codes.append(_shapes(offsets, folded).cast(known, strict=False))
         self._codes = bytearray(pl.concat(codes).to_physical().fill_null(_RARE).cast(pl.UInt8).to_numpy())
+        by_stretch = np.split(np.frombuffer(self._codes, np.uint8), starts[1:])
+        self._counts = np.array([np.bincount(own, minlength=_RARE + 1) for own in by_stretch], np.uint16)
 
     def amend(self, lines: Ribbon, changed: NDArray[np.intp]) -> None:
         """Go over to a copy of the lines that differs in these rows."""
@@ -62,20 +64,29 @@ class Index:
         np.frombuffer(self._codes, np.uint8)[changed] = _RARE
         for stretch in np.unique(changed // _STRETCH_LINES):
             own = Ribbon.of(lines.text.gather(changed[changed // _STRETCH_LINES == stretch]))
+            self._counts[stretch, _RARE] += len(own)
             self._grams[stretch] |= _gram_bits(_without_lookalikes(own).codes | _LOWER_CASE)
 
     def candidates(self, pattern: str) -> NDArray[np.bool_]:
         """For each line, whether it may fit."""
-        parts, grams = _sought(pattern)
-        fits = bytes(any(part in shape for part in parts) for shape in self._shapes)
-        held = np.ones(len(self._grams), bool)
-        if grams is not None:
-            held = np.all(self._grams[:, grams // 8] >> grams % 8 & 1, axis=2).any(axis=1)
-        if not held.any():
-            return np.zeros(len(self._codes), bool)
-        may_fit = np.frombuffer(self._codes.translate(fits.ljust(_RARE + 1, b"\1")), bool)
-        may_fit &= np.repeat(held, _STRETCH_LINES)[: len(may_fit)]
+        shapes, stretches = self._fitting(pattern)
+        may_fit = np.frombuffer(self._codes.translate(shapes), bool)
+        may_fit &= np.repeat(stretches, _STRETCH_LINES)[: len(may_fit)]
         return may_fit
+
+    def shares(self, pattern: str) -> NDArray[np.float64]:
+        """For each page, about which share of its lines are candidates. Zero is sure. It looks at no line."""
+        shapes, stretches = self._fitting(pattern)
+        counts = self._counts[:, np.frombuffer(shapes, bool)].sum(axis=1) * stretches
+        return np.repeat(counts / _STRETCH_LINES, _STRETCH_LINES // PAGE_LINES)[: len(self.pages)]
+
+    def _fitting(self, pattern: str) -> tuple[bytes, NDArray[np.bool_]]:
+        """Whether each shape may fit, and each stretch."""
+        parts, grams = _sought(pattern)
+        shapes = bytes(any(part in shape for part in parts) for shape in self._shapes).ljust(_RARE + 1, b"\1")
+        if grams is None:
+            return shapes, np.ones(len(self._grams), bool)
+        return shapes, np.all(self._grams[:, grams // 8] >> grams % 8 & 1, axis=2).any(axis=1)
 
 
 class _Sought(NamedTuple):

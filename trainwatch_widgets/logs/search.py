@@ -17,7 +17,7 @@ from trainwatch_widgets.logs.parse import among
 
 _FIRST_STEP, _LONGEST_STEP = 50_000, 1_000_000  # lines
 _PAGE_LINES = 25_000
-_LOOKUP_GAIN = 10  # so many lines are looked up in the index in the time that it takes to search one
+_LOOKUP_GAIN = 40  # so many lines are looked up in the index in the time that it takes to search one
 
 
 def search(lines: Lines, wanted: LineFilter, tail: int | None = None) -> "Matches":
