@@ -76,9 +76,7 @@ class Candidates:
         ]
         if not (crowded and self._clue):
             return
-        text = pl.concat(
-            (self._indexes[block].pages.gather(pages) for block, pages in crowded), rechunk=False
-        )
+        text = pl.concat((self._indexes[block].pages[pages] for block, pages in crowded), rechunk=False)
         holds = text.to_frame().lazy().select(pl.first().str.contains(self._clue)).collect(engine="streaming")
         ends = np.cumsum([len(pages) for _, pages in crowded])
         for (block, pages), found in zip(crowded, np.split(holds[:, 0].to_numpy(), ends[:-1]), strict=True):
