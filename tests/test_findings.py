@@ -179,6 +179,31 @@ def test_the_exception_that_ended_a_run_outranks_earlier_mentions(tmp_path, earl
     assert finding.summary == "site-2 raised KeyError: 'x' at fit.py:9 in round 0."
 
 
+RUN_OVER, PUT_DOWN = "[identity=site-1, run=j] - END_RUN fired", "run (j): child worker process terminated"
+KILLED = "run (j): child worker process finished with RC -9"
+
+
+@pytest.mark.parametrize(
+    ("logged", "is_trouble"),
+    [
+        (line(KILLED, 10), True),
+        (line(RUN_OVER) + line(KILLED, 10), False),
+        (line("MPM: Good Bye!") + line(KILLED, 1), False),
+        (line(PUT_DOWN, 10) + line(KILLED, 10), False),
+        (line(KILLED, 10) + line(PUT_DOWN, 10), False),
+        (line(KILLED, 10) + line(RUN_OVER, 10), True),
+        (line(RUN_OVER.replace("END", "ABOUT_TO_END")) + line(KILLED, 10), True),
+        (line(RUN_OVER) + line(KILLED, 600), True),
+        (line(RUN_OVER) + line("the next job loads its data", 5) * 30 + line(KILLED, 10), True),
+        (line(RUN_OVER) + line(KILLED, 10) + line(KILLED, 600), True),
+        (line(RUN_OVER) + "run.sh: line 3: 17 Killed python report.py\n", True),
+    ],
+)
+def test_a_job_process_that_nvflare_kills_after_its_run_is_no_trouble(tmp_path, logged, is_trouble):
+    append(tmp_path / "site-1.log", line("waiting for child worker process to finish.") + logged)
+    assert found(tmp_path / "site-1.log", 900) == [("process-killed", "site-1")] * is_trouble
+
+
 @pytest.mark.parametrize(("took_part", "blamed"), [(("site-1", "site-3"), "site-2"), (USUAL, "server")])
 def test_a_standstill_between_tasks(tmp_path, took_part, blamed):
     train_rounds(start_simulator(tmp_path), [USUAL, USUAL, {**dict.fromkeys(took_part, 9), "site-1": None}])

@@ -3,6 +3,7 @@
 # pattern, unless, cleared_by   regular expressions, one to a line, looked for in any letter case.
 #                               <name> stands for an entry of `phrases`, and (?P<x>…) fills {x} in the wording.
 #                               Of the rules that fit a line, the first of the best standing counts.
+# expected_after   a line that comes just after one of these, in its log, does not count unless the run has failed
 # without    words that are taken out of a line before `pattern` and `cleared_by` see it
 # topic      looser patterns, tried only on the exception or error that a run is already known to have failed with
 # standing   root (the default); consequence, which an earlier exception explains; hint, which anything
@@ -683,10 +684,17 @@ causes:
   process-killed:
     title: A process was killed
     rules:
-      - summary: "{Site} was killed{when}, probably out of memory."
-        advice: >-
+      - summary: "The job process of {site} was killed{when}, probably out of memory."
+        advice: &sigkill >-
           SIGKILL (exit code 137) does not say who sent it. `dmesg -T | grep -i oom` or the pod's last state will tell.
           If it was memory, raise the limit or load less at once.
+        standing: consequence
+        pattern: child worker process finished with RC (?:137|-9)\b
+        # NVFlare itself kills a process that outlasts its run by ten seconds, and says so just before or after.
+        expected_after: child worker process terminated|\bEND_RUN fired|MPM:.Good Bye
+        cleared_by: child worker process terminated|<progress>
+      - summary: "{Site} was killed{when}, probably out of memory."
+        advice: *sigkill
         standing: consequence
         topic: |
           \bSIGKILL\b|exited unexpectedly|terminated abruptly|worker.{0,40}(?:killed|unexpectedly terminated)

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from trainwatch_widgets.insight.causes import exceptions
 from trainwatch_widgets.insight.causes.episodes import JOB_NAMED, Episode, Sighting
 from trainwatch_widgets.insight.causes.exceptions import Fate, Raised
-from trainwatch_widgets.insight.causes.matching import words_in
+from trainwatch_widgets.insight.causes.matching import fits, words_in
 from trainwatch_widgets.insight.causes.rule import Standing, named
 from trainwatch_widgets.insight.causes.suspicion import Facts, Suspicion
 from trainwatch_widgets.logs.headers import LEVELS
@@ -20,9 +20,11 @@ from trainwatch_widgets.times import to_millis
 _CLOCK_SLACK = 2_000  # milliseconds
 _SHORTLY, _FEW_LINES = 120_000, 200
 _A_MOMENT, _A_PAUSE, _A_SILENCE = 1_000, 3_000, 30_000
+_JUST_BEFORE = 20  # lines
 
-# Every status needs these, and reading a traceback means a search of the log.
+# Every status needs these, and reading the lines above a sighting means a search of the log.
 _raised: "WeakKeyDictionary[Episode, dict[Sighting, Raised]]" = WeakKeyDictionary()
+_expected: "WeakKeyDictionary[Episode, set[Sighting]]" = WeakKeyDictionary()
 
 
 def suspicions(facts: Facts) -> Iterator[Suspicion]:
@@ -47,6 +49,8 @@ def suspicions(facts: Facts) -> Iterator[Suspicion]:
         )
         if not episode.entry.lasts and not failed:
             seen = [one for one in seen if not _answered_since(episode.site, one, facts)]
+        if episode.entry.expected_after and not failed:
+            seen = [one for one in seen if one not in _to_be_expected(episode, facts)]
         if seen and _stands(episode, seen, facts, failed=failed):
             found += _suspicion(episode, seen, facts, failed=failed)
     # A program that mentions a trouble, and raises something else a while later, has got past the first.
@@ -89,6 +93,17 @@ def _answered_since(site: str, sighting: Sighting, facts: Facts) -> bool:
     answers = facts.course.last_answers
     answered = max(answers.values(), default=0) if site == SERVER else answers.get(site, 0)
     return answered > sighting.order
+
+
+def _to_be_expected(episode: Episode, facts: Facts) -> set[Sighting]:
+    def is_announced(sighting: Sighting) -> bool:
+        above = facts.lines.before(sighting.log, sighting.id, _JUST_BEFORE)
+        recent = above.filter(above["order"] >= sighting.order - _A_SILENCE)
+        return not recent.filter(fits(episode.entry.expected_after)).is_empty()
+
+    if episode not in _expected:
+        _expected[episode] = set(filter(is_announced, episode.sightings))
+    return _expected[episode]
 
 
 def _stands(episode: Episode, seen: Sequence[Sighting], facts: Facts, *, failed: bool) -> bool:

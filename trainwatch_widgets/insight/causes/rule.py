@@ -81,6 +81,7 @@ class Entry:
     pattern: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
     cleared_by: tuple[str, ...] = ()
+    expected_after: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
     topic: tuple[str, ...] = ()
     standing: Standing = Standing.ROOT
@@ -114,7 +115,7 @@ def catalogue() -> Catalogue:
             **rule,
             "standing": Standing[rule.get("standing", "root").upper()],
         }
-        keys = ("pattern", "unless", "cleared_by", "without", "topic")
+        keys = ("pattern", "unless", "cleared_by", "expected_after", "without", "topic")
         written: dict[str, Any] = {key: patterns(rule[key]) for key in keys if key in rule}
         return Entry(cause, **(rule | written))
 
