@@ -157,6 +157,8 @@ def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp
         "https://store/blob?sv=1&SIG=hunter2hunter2",
         "postgresql://me:hunter2@db/runs",
         "AccountKey=hunter2hunter2",
+        "Namespace(password='hunter2')",
+        "fit.py --api-key hunter2hunter2",
     ]
     trouble = 'Traceback (most recent call last):\n  File "train.py", line 3, in main\nValueError: no data\n'
 

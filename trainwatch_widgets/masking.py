@@ -9,6 +9,8 @@ import re
 MASK = "***"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _ASSIGNED = r"""["']?\s*[:=]\s*["']?"""
+_VARIABLE = "(?:_TOKEN|PASSWORD|SECRET|API_KEY|ACCESS_KEY|SECRET_KEY)"  # a bare TOKEN may be a model's word
+_SETTING = "(?:[Pp]assword|passwd|client_secret|api-key|api_key|secret_key|access_key)"
 
 SECRETS = (
     # Signed URLs, also where the ampersand is escaped for JSON, HTML or another URL.
@@ -19,8 +21,10 @@ SECRETS = (
     rf"(?i)(authorization{_ASSIGNED}basic\s+)[a-z0-9+/=]+",
     r"(eyJ)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"(?i)((?:account|sharedaccess)key=)[a-z0-9+/=]+",
-    # Variables, as in a dump of the environment.
-    rf"""(_(?:TOKEN|PASSWORD|SECRET|API_KEY|ACCESS_KEY){_ASSIGNED})[^\s"',]{{4,}}""",
+    # Variables, settings and arguments, but not "wrong password: try again", nor password=None.
+    *(rf"""((?:{_VARIABLE}|{_SETTING})["']?\s*[:=]\s*{quote})[^{quote}]+""" for quote in "\"'"),
+    rf"""({_VARIABLE}{_ASSIGNED})[^\s"',]{{4,}}""",
+    rf"""({_SETTING}=|--[a-z_-]*{_SETTING} )[^\s"',;-][^\s,;)]{{5,}}""",
     rf"(?i)((?:token|ssid)_*(?:{_ASSIGNED}|\s+)){_UUID}",
     rf"""(?i)(token_signature_*{_ASSIGNED})[^\s"',]+""",
     # NVFlare 2.2 prints the session token in brackets after the site's name.
@@ -30,7 +34,8 @@ SECRETS = (
 URL_PASSWORD = r"(://[^/ :@]*:)[^/ ?]+@|(://)[A-Za-z0-9_-]{20,}@"
 # A rare piece of each of the above. With under 64 spellings, a search for them runs at the speed of memory.
 SECRET_HINT = (
-    r"(?i:ig=|ig%|ey=|sid)|gnat|GNAT|oken|OKEN|arer|ARER|asic|ASIC|eyJ|_PASSW|_SECRET|_KEY|://|t: [^ ]+ \("
+    r"(?i:ig=|ig%|ey=|sid)|gnat|GNAT|oken|OKEN|arer|ARER|asic|ASIC|eyJ|assw|ASSW|ecre|ECRE|[_-]key|_KEY|://"
+    r"|t: [^ ]+ \("
 )
 
 ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
