@@ -38,6 +38,7 @@ def read(data):
             "Tx",
             "[server] download - done",
         ),
+        (f"2026-03-01 12:00:00:250 - {'a.b' * 20} - ERROR - a colon", "ERROR", "a.b" * 20, "a colon"),
         ("2026-03-01 12:00:00,250 - ERROR - the console", "ERROR", None, "the console"),
         ("\x1b[31m2026-03-01 12:00:00,250 - T - ERROR - red\x1b[0m", "ERROR", "T", "red"),
         ("[2026-03-01T12:00:00.250123] Azure ML", None, None, "Azure ML"),
@@ -188,7 +189,7 @@ def test_a_printed_date_is_not_a_header(tmp_path):
     assert job.logs().message[1] == "2027-01-01 00:00:00    1.5"
 
 
-TIMES = [f"2026-03-01 12:00:{end}" for end in ("00,250", "01,007", "00,2500", "00,25", "00,+25")]
+TIMES = [f"2026-03-01 12:00:{end}" for end in ("00,250", "01,007", "00,2500", "00,25", "00,+25", "00:250")]
 TIMES += ["2026-02-30 12:00:00,250", "0001-01-01 00:00:00,000", "2026-03-01", ""]
 LOGGERS = ["T", "é", "", "INFO", *("a" * length for length in range(START_BYTES - 38, START_BYTES - 24, 3))]
 NEARLY_NVFLARE = st.builds(

@@ -25,7 +25,7 @@ _PLATFORM = (
 )
 # NVFlare's, the usual ones of Python's `logging`, TensorFlow's, or a time alone.
 _TIMED = (
-    rf"(?P<bracket>\[)?(?P<time>{_DAY}[ T]{_CLOCK})(?:[.,](?P<fraction>[0-9]+))?(?P<zone>{_ZONE})?\]?:?(?:"
+    rf"(?P<bracket>\[)?(?P<time>{_DAY}[ T]{_CLOCK})(?:[.,:](?P<fraction>[0-9]+))?(?P<zone>{_ZONE})?\]?:?(?:"
     rf" (?P<letter>[IWEF]) (?P<source>[^ :]+):[0-9]+\]"
     rf"|(?:(?: - (?P<logger>[^ ]+)| ?\[(?P<bracketed>{_NAME})\])?(?: (?:[-|] )?\[?|\[)"
     rf"| (?P<bare_logger>{_NAME}) +)(?P<level>{_LEVEL})(?:\](?::| -)?|:| +[-|]|(?-u:\b))"
