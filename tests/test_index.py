@@ -117,6 +117,7 @@ def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
         ("colou?r", {"color", "colour"}),
         ("Größenordnung", {"enordnung"}),
         (r"\d+", {""}),
+        ("[^]one class!-[^]", {""}),
     ],
 )
 def test_the_clues_are_the_longest_plain_words(pattern, words):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 # The everyday syntax of polars' regular expressions. Anything else is an empty token.
 _TOKEN = re.compile(
-    r"""( \\[^0-9A-Za-z<>] | \\[AbBdDnrsStwWz] | \[\^?(?:\\.|[^][\\])+\]
+    r"""( \\[^0-9A-Za-z<>] | \\[AbBdDnrsStwWz] | \[(?!\^\])\^?(?:\\.|[^][\\])+\]
         | \(\?[-imsu]*[:)] | \(\?P?<\w+> | \((?!\?)
         | (?:\{[\d,]+\}|[*+?])\?? | [^][({\\] ) | .""",
     re.VERBOSE | re.DOTALL,
