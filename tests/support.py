@@ -1,5 +1,6 @@
 """Small helpers that many tests share."""
 
+import itertools
 import json
 import os
 import re
@@ -122,3 +123,15 @@ def write_filter_logs(folder):
 
 def line_numbers(texts):
     return [int(re.search(r"#(\d+)", text)[1]) for text in texts]
+
+
+def interrupt(monkeypatch, owner, name, *, at_call):
+    """As if the user pressed the kernel's stop button just then."""
+    real, calls = getattr(owner, name), itertools.count()
+
+    def interrupted(*args, **options):
+        if next(calls) == at_call:
+            raise KeyboardInterrupt
+        return real(*args, **options)
+
+    monkeypatch.setattr(owner, name, interrupted)

@@ -11,11 +11,15 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tests.support import NOON, RUNS, append, finish_simulator, line, server_says, start_simulator
+from tests.support import NOON, RUNS, append, finish_simulator, interrupt, line, server_says, start_simulator
 from trainwatch_widgets import Job, TrainwatchError
+from trainwatch_widgets.insight.causes.episodes import Episodes
 from trainwatch_widgets.logs import text as texts
+from trainwatch_widgets.logs.parse import Batch
+from trainwatch_widgets.logs.store import LogStore
 from trainwatch_widgets.sources.folder import tail
 from trainwatch_widgets.watch import fetcher, run_reader
+from trainwatch_widgets.watch.follower import Follower
 
 
 @pytest.fixture
@@ -241,6 +245,37 @@ def test_parsing_ahead_in_small_batches_gives_the_same_run(run, monkeypatch):
     in_batches = Job(RUNS / run / "workspace")
     assert in_batches.logs().equals(logs)
     assert in_batches.rounds().equals(rounds)
+
+
+@pytest.mark.parametrize("at_call", [0, 4])
+@pytest.mark.parametrize(
+    "target",
+    [(fetcher.Fetcher, "local"), (Follower, "take"), (Batch, "after"), (LogStore, "add"), (Episodes, "fold")],
+    ids=lambda target: target[1],
+)
+def test_an_interrupted_load_loses_nothing(target, at_call, monkeypatch):
+    workspace = RUNS / "2.9.0-sim-client-exception" / "workspace"
+    at_once, job = Job(workspace), Job(workspace)
+    logs, findings = at_once.logs(), at_once.status().findings
+    monkeypatch.setattr(fetcher, "_sized", lambda *_: 3000)
+    monkeypatch.setattr(run_reader, "_LONG_BACKLOG", 0)
+    interrupt(monkeypatch, *target, at_call=at_call)
+    with pytest.raises(KeyboardInterrupt):
+        job.logs()
+    assert job.logs().equals(logs)
+    assert job.status().findings == findings
+
+
+def test_an_interrupted_wait_for_the_source_keeps_what_only_memory_holds(workspace, monkeypatch):
+    log, job = workspace / "site-1" / "log.txt", Job(workspace)
+    append(log, line("soon overwritten"))
+    job.logs()
+    log.write_text(line("new", 1))
+    assert messages(job) == ["soon overwritten", "new"]
+    interrupt(monkeypatch, fetcher.Fetcher, "local", at_call=0)
+    with pytest.raises(KeyboardInterrupt):
+        job.logs()
+    assert messages(job) == ["soon overwritten", "new"]
 
 
 @pytest.mark.parametrize("pieces", [1, 3])

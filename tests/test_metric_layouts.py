@@ -7,8 +7,9 @@ import zipfile
 import pytest
 
 from tests.mlflow_stores import NOON_MILLIS
-from tests.support import RUNS, append, finish_simulator, line, server_says, start_simulator
+from tests.support import RUNS, append, finish_simulator, interrupt, line, server_says, start_simulator
 from trainwatch_widgets import Job
+from trainwatch_widgets.metrics.series import SeriesStore
 
 OK = "9ed6de0f-cd3d-45fe-90e5-02c1842d3da9"
 
@@ -54,6 +55,18 @@ def test_a_rerun_in_the_same_workspace_drops_the_old_curves(sqlite_store, tmp_pa
     assert values(job) == {}
     simulated_run(sqlite_store, "site-1", 102, 2.0)
     assert values(job) == {("site-1", "loss"): 2.0}
+
+
+def test_an_interrupted_read_neither_loses_nor_doubles_points(sqlite_store, tmp_path, monkeypatch):
+    job = Job(simulator_with(["site-1"], tmp_path), tracking_uri=sqlite_store.uri)
+    run = simulated_run(sqlite_store, "site-1", 2, 1.0)
+    job.metrics()
+    sqlite_store.log(run, "loss", [(1, 1, 0.5)])
+    sqlite_store.log(run, "dice", [(1, 1, 0.9)])
+    interrupt(monkeypatch, SeriesStore, "apply", at_call=1)
+    with pytest.raises(KeyboardInterrupt):
+        job.metrics()
+    assert sorted(job.metrics().value) == [0.5, 0.9, 1.0]
 
 
 def test_of_two_simulations_at_once_the_jobs_experiment_wins(sqlite_store, tmp_path):

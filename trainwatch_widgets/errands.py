@@ -39,7 +39,7 @@ class Errands:
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(call())
-                except Exception as error:  # noqa: BLE001  whoever asks for the result gets it
+                except BaseException as error:  # noqa: BLE001  polars raises an interrupt on any thread
                     future.set_exception(error)
 
 

@@ -13,6 +13,7 @@ from trainwatch_widgets.model import SERVER
 from trainwatch_widgets.sources.base import Log
 
 _THREADS = 2
+_LONGEST_PARSE = 10.0  # seconds
 
 
 class Parser:
@@ -36,7 +37,12 @@ class Parser:
             yield self._parse(pieces, logs)
         # One batch waits its turn meanwhile. A thread that ran dry would end, and lose its compiled patterns.
         while len(self._under_way) > (_THREADS if pieces and later else 0):
+            wait([self._under_way[0]])  # an interrupt leaves it among those to `settle`
             yield self._under_way.popleft().result()
+
+    def settle(self) -> None:
+        """Wait for the batches under way. A thread that is inside polars can abort Python as it exits."""
+        wait(tuple(self._under_way), _LONGEST_PARSE)
 
     def unfinished(self, pieces: Sequence[Piece], logs: Mapping[int, Log]) -> Parsed:
         """These hand nothing on, as they come again when they are whole."""

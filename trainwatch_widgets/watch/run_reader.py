@@ -49,9 +49,11 @@ class RunReader:
         self._run, self._zone, self._max_bytes = run, zone, max_log_bytes
         self._history, self._fetcher = GapHistory(), Fetcher(run)
         self.matcher = Matcher(rules)
+        self._parser, self._fetched = Parser(self.matcher), False
         self.start_over()
 
     def start_over(self) -> None:
+        self._parser.settle()
         self._store = LogStore(self._max_bytes)
         self._followers: dict[Log, Follower] = {}
         self._progress: Progress | None = None
@@ -63,6 +65,16 @@ class RunReader:
 
     def step(self, now: datetime, *, for_a_call: bool, again: bool) -> bool:
         """Read the next batch, and return whether more is waiting. The step for that is taken `again`."""
+        self._fetched = False
+        try:
+            return self._step(now, for_a_call=for_a_call, again=again)
+        except KeyboardInterrupt:
+            # Lines that are past their cursor, and not yet in the store, would never come again.
+            if self._fetched or self._parser.busy:
+                self.start_over()
+            raise
+
+    def _step(self, now: datetime, *, for_a_call: bool, again: bool) -> bool:
         try:
             report = self._run.report(fresh=for_a_call and not again)
             check_site_count(len(set(report.sites) - {SERVER}))
@@ -82,6 +94,7 @@ class RunReader:
         self.reading = replace(self.reading, error=error, gaps=dated, backlog=0, preview=None)
 
     def close(self) -> None:
+        self._parser.settle()
         self._run.close()
 
     def _read(self, report: Report, now: datetime, patience: Patience, *, again: bool) -> bool:
@@ -92,6 +105,7 @@ class RunReader:
             if report.remote
             else self._fetcher.local(followers)
         )
+        self._fetched = True
         if self._is_run_again(chunks, progress.course):
             self.start_over()
             return self._read(report, now, patience, again=again)

@@ -133,7 +133,13 @@ class Watch:
     def read_metrics(self, *, thorough: bool = True) -> Curves:
         with self._metrics_lock:
             if not self.reading.backlog:
-                self._metrics.read_curves(self.reading, self.now(), self.chosen_metrics, thorough=thorough)
+                try:
+                    self._metrics.read_curves(
+                        self.reading, self.now(), self.chosen_metrics, thorough=thorough
+                    )
+                except KeyboardInterrupt:  # the cursors and the stored points may no longer agree
+                    self._metrics.start_over()
+                    raise
                 self.metrics_read = True
                 self._metrics_failures = self._metrics_failures + 1 if self._metrics.worth_retrying else 0
                 pause = self._backoff(self._metrics_failures) if self._metrics_failures else 0
