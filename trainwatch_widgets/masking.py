@@ -8,7 +8,8 @@ import re
 
 MASK = "***"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_ASSIGNED = r"""["']?\s*[:=]\s*["']?"""
+_EQUALS = r"""["']?\s*[:=]\s*"""
+_ASSIGNED = rf"""{_EQUALS}["']?"""
 _VARIABLE = "(?:_TOKEN|PASSWORD|SECRET|API_KEY|ACCESS_KEY|SECRET_KEY)"  # a bare TOKEN may be a model's word
 _SETTING = "(?:[Pp]assword|passwd|client_secret|api-key|api_key|secret_key|access_key)"
 
@@ -22,7 +23,7 @@ SECRETS = (
     r"(eyJ)[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r"(?i)((?:account|sharedaccess)key=)[a-z0-9+/=]+",
     # Variables, settings and arguments, but not "wrong password: try again", nor password=None.
-    *(rf"""((?:{_VARIABLE}|{_SETTING})["']?\s*[:=]\s*{quote})[^{quote}]+""" for quote in "\"'"),
+    *(f"((?:{_VARIABLE}|{_SETTING}){_EQUALS}{quote})[^{quote}]+" for quote in "\"'"),
     rf"""({_VARIABLE}{_ASSIGNED})[^\s"',]{{4,}}""",
     rf"""({_SETTING}=|--[a-z_-]*{_SETTING} )[^\s"',;-][^\s,;)]{{5,}}""",
     rf"(?i)((?:token|ssid)_*(?:{_ASSIGNED}|\s+)){_UUID}",
