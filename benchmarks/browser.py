@@ -132,6 +132,7 @@ def keystrokes(book: Notebook) -> Iterator[Row]:
         ("got result", "one line in 27"),
         ("000-", "one line in 3,000"),
         ("00000007-", "only at the start"),
+        ("00007-", "the same and too short for the index"),
     ):
         for pasted in (False, True):
             millis = statistics.median(entered(text, pasted=pasted) for _ in range(9))
