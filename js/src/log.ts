@@ -12,6 +12,8 @@ import { Tail } from "./log/tail";
 import { Toolbar } from "./log/toolbar";
 import { FILTER_LOG, Lifetime, type Place, SHOW_IN_LOG, type Turn } from "./model";
 
+type Jump = "earlier error" | "later error";
+
 const EVERYTHING = {
   sites: [],
   level: 0,
@@ -52,6 +54,8 @@ class LogView {
   private readonly look = { number: 0, wrapped: false, headers: false };
   private pointedAt: Row | null = null;
   private toFind: Target | null = null;
+  /** A jump starts from the rows on screen, so it waits while they load. */
+  private toJump: Jump | null = null;
   private notFound = "";
   /** The filter, and the match in it, that the user left to see that match's context. */
   private left: { choice: Choice; target: Target } | null = null;
@@ -66,7 +70,7 @@ class LogView {
     this.results = new Results(model, tail, model.get("_start"), life, show);
     this.download = new Download(model, life, show);
     const follow = () => {
-      [this.list.following, this.toFind] = [!this.list.following, null];
+      [this.list.following, this.toFind, this.toJump] = [!this.list.following, null, null];
       show();
     };
     this.toolbar = new Toolbar(life, this.results.choice, (change) => this.choose(change), follow);
@@ -128,19 +132,22 @@ class LogView {
 
   private choose(change: Partial<Choice>, target: Target | null = null): void {
     this.results.choose({ ...this.results.choice, ...change });
-    [this.list.following, this.toFind, this.notFound, this.download.note] = [true, target, "", ""];
+    [this.list.following, this.toFind, this.toJump] = [true, target, null];
+    [this.notFound, this.download.note] = ["", ""];
     if (!target) this.left = null;
     this.look.number += 1;
     this.show();
   }
 
   private goTo(target: Target): void {
-    [this.toFind, this.notFound] = [target, ""];
+    [this.toFind, this.toJump, this.notFound] = [target, null, ""];
     this.show();
   }
 
   /** From the line last pointed at if that is on screen, else from the screen's far edge. */
-  private goToError(kind: "earlier error" | "later error"): void {
+  private goToError(kind: Jump): void {
+    this.toJump = this.list.loading ? kind : null;
+    if (this.toJump) return;
     const rows = this.list.onScreen();
     const [edge, beyond] = kind === "later error" ? [rows[0], -0.5] : [rows.at(-1), 0.5];
     const pointed = rows.find((row) => row.id === this.pointedAt?.id);
@@ -189,6 +196,7 @@ class LogView {
     setText(this.scope, describeScope(model, results, this.tail));
     setText(this.note, this.notFound || this.download.note);
     setText(this.clocks, names.clocks);
+    if (this.toJump) this.goToError(this.toJump);
   }
 
   private seek(): void {

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -169,13 +171,34 @@ def test_keys_in_the_log_are_not_notebook_commands(notebook, long_run, front_end
     book.until(lambda: "tw-snapshot" in book.path.read_text())
 
 
+def with_three_errors(text):
+    return re.sub(r"INFO(?= - step (5|12000|29000)\s)", "ERROR", text)
+
+
+def test_a_jump_to_an_error_waits_for_the_kernel_only_where_it_must(notebook, long_run):
+    show, log = long_run
+    log.write_text(with_three_errors(log.read_text()))
+    book = notebook(show, BUSY)
+    lines, pointed = book.find(".tw-lines"), book.find(".tw-pointed-at .tw-text")
+    expect(book.find(".tw-text").last).to_have_text("step 29999")
+    lines.hover()
+    book.page.mouse.wheel(0, -200)
+    expect(book.find(".tw-scope")).to_have_text("30,002 lines · 2 logs merged by time")
+    book.hold(1)
+    book.page.get_by_role("button", name="Previous error").click()
+    expect(pointed).to_have_text("step 29000 needle")
+    assert {"step 28999", "step 29001"} <= set(book.lines())
+
+    lines.evaluate("list => { list.scrollTop = list.scrollHeight / 2 }")
+    expect(book.find(".tw-text")).to_have_count(0)
+    book.page.get_by_role("button", name="Previous error").click()
+    book.release()
+    expect(pointed).to_have_text("step 12000 needle")
+
+
 def test_exploring_a_long_log(notebook, long_run):
     show, log = long_run
-    text = log.read_text()
-    for step in (5, 12_000, 29_000):
-        text = text.replace(f"INFO - step {step} ", f"ERROR - step {step} ").replace(
-            f"INFO - step {step}\n", f"ERROR - step {step}\n"
-        )
+    text = with_three_errors(log.read_text())
     log.write_text(text + line("[identity=site-1, run=r] - " + "long " * 150 + "end", 400))
     book = notebook(show, BUSY)
     pointed = book.find(".tw-pointed-at .tw-text")

@@ -13,6 +13,8 @@ export class VirtualList {
   following = true;
   /** How many lines have come since the user left the end. */
   unseen = 0;
+  /** Whether a row on screen has yet to come from the kernel. */
+  loading = false;
   private readonly window = h("div", "tw-rows");
   private readonly spacer = h("div", "tw-spacer", {}, this.window);
   readonly element = h(
@@ -104,9 +106,8 @@ export class VirtualList {
     this.window.style.top = `${Math.round(this.scrolledTo - above)}px`;
 
     const start = Math.floor(this.top) - first;
-    this.shown = rows
-      .slice(start, start + Math.ceil(rowsIn(element.clientHeight, heights.slice(start))))
-      .filter((row) => row !== undefined);
+    const onScreen = rows.slice(start, start + Math.ceil(rowsIn(element.clientHeight, heights.slice(start))));
+    [this.shown, this.loading] = [onScreen.filter((row) => row !== undefined), onScreen.includes(undefined)];
     if (this.fitting !== null && first + rows.length === length && element.clientHeight > 0) {
       this.fitting = rowsIn(element.clientHeight, heights.reverse());
     }

@@ -102,16 +102,19 @@ export class Results {
     this.recent = [...left.slice(-MOST_KEPT), ...matches].filter((row) => row.id >= from || row.unfinished);
   }
 
-  /** The rows from `start` on. One that is still in the kernel is undefined, and gets fetched. */
+  /** The rows from `start` on. One that only the kernel has is undefined, and gets fetched. */
   slice(start: number, stop: number): (Row | undefined)[] {
     const { found } = this;
     const older = found?.count ?? 0;
     const indices = Array.from({ length: stop - start }, (_, offset) => this.skipped + start + offset);
-    const rows = indices.map((index) =>
-      index < older ? found?.rows.get(index) : this.recent[index - older],
-    );
-    const missing = indices[rows.indexOf(undefined)];
+    const missing = indices.find((index) => index < older && !found?.rows.has(index));
     if (missing !== undefined) this.history.fetch(missing);
+    const searched = missing === undefined ? [] : this.searched();
+    const rows = indices.map((index) =>
+      index < older
+        ? (found?.rows.get(index) ?? searched[searched.length - older + index])
+        : this.recent[index - older],
+    );
     this.filter.learn(rows.filter((row) => row !== undefined));
     return rows;
   }
@@ -121,9 +124,7 @@ export class Results {
     const recent = this.recent.findIndex((row) => row.id === id);
     const held =
       recent >= 0 ? older + recent : [...(this.found?.rows ?? [])].find(([, row]) => row.id === id)?.[0];
-    // The tail is the end of the log, so its matches are the last of the kernel's.
-    const searched =
-      held === undefined ? this.inTail.filter((row) => row.id < (this.found?.nextId ?? 0)) : [];
+    const searched = held === undefined ? this.searched() : [];
     const among = searched.findIndex((row) => row.id === id);
     const index = among >= 0 ? older - searched.length + among : held;
     return index === undefined || index < this.skipped ? null : index - this.skipped;
@@ -143,6 +144,11 @@ export class Results {
     const there = this.history.locate(target);
     if (!there) return there === null ? here : undefined;
     return there.index < this.skipped ? here : { ...there, index: there.index - this.skipped };
+  }
+
+  /** The tail is the end of the log, so these are the last of the kernel's matches. */
+  private searched(): Row[] {
+    return this.inTail.filter((row) => row.id < (this.found?.nextId ?? 0) && !row.unfinished);
   }
 
   private nearest(rows: Row[], target: Target): Row | undefined {
