@@ -4,6 +4,7 @@ import uuid
 from dataclasses import replace
 from unittest import mock
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -14,6 +15,7 @@ from trainwatch_widgets import Job
 from trainwatch_widgets.logs import candidates, index, search, store
 from trainwatch_widgets.logs.clues import clues
 from trainwatch_widgets.logs.filter import LineFilter
+from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.headers import LEVELS
 from trainwatch_widgets.logs.index import Index
 from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, merged_ids
@@ -30,6 +32,7 @@ WORDS = [
     "損失",
 ]
 WORDS += ["site-1", "site-2", "0.25", "5e7f00a1-77", "[x]", "a|b", "{~}", " ", "\t", "\\"]
+PHRASES = ["INFO - round", "000 - TRAINER", "Task0.25", "0.25round"]
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=4).map("".join)
 ATOMS = [
     "a",
@@ -129,25 +132,51 @@ def test_only_two_other_letters_are_ascii_ones_in_another_case():
     assert set(letters.filter(letters.str.contains(r"(?i)[\x00-\x7f]"))) == set(index._FOLDS_TO_ASCII)
 
 
+def fitting_pages(held, text):
+    return held.shares(LineFilter(grep=text).pattern) > 0
+
+
 @settings(max_examples=300)
 @given(st.lists(TEXTS, min_size=1, max_size=9), st.data())
 def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
     text = pl.Series(data.draw(st.lists(st.sampled_from(sentences), min_size=1, max_size=30)))
     holder = data.draw(st.sampled_from(sentences))
-    typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(holder[data.draw(st.integers(0, 6)) :])
+    piece = holder[data.draw(st.integers(0, 6)) :][: data.draw(st.integers(1, 20))]
+    typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(piece)
     held, sought = Index(Ribbon.of(text)), LineFilter(grep=typed).pattern
-    assert held.candidates(sought)[text.str.contains(f"(?i){pl.escape_regex(typed)}").to_numpy()].all()
+    held.add_grams()
+    holders = np.flatnonzero(text.str.contains(sought))
+    assert held.candidates(sought)[holders].all()
+    assert fitting_pages(held, typed)[holders // index.PAGE_LINES].all()
 
 
-def test_a_word_is_looked_for_in_its_sentences_and_an_id_in_its_stretch():
-    rounds = index._STRETCH_LINES
-    tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 16)) for n in range(rounds))
-    text = pl.Series([said for n, task in enumerate(tasks) for said in (f"sent {task}", f"loss={n:05}")])
-    held = Index(Ribbon.of(text))
-    assert held.candidates("loss").tolist() == [False, True] * rounds
+@settings(max_examples=200)
+@given(st.lists(st.tuples(st.text("aB1", max_size=7), st.integers(0, 1)), min_size=1, max_size=12))
+def test_every_piece_of_every_line_is_among_the_grams_whatever_the_shapes(rows):
+    texts, shapes = zip(*rows, strict=True)
+    grams = Grams([(pl.Series(texts), np.array(shapes, np.uint8))] * 2)
+    for piece in {text[start:stop] for text in texts for stop in range(8) for start in range(stop)}:
+        assert grams.may_hold(frozenset([piece.lower(), "elsewhere"])).all()
+
+
+def test_a_word_is_looked_for_in_its_sentences():
+    steps = index._STRETCH_LINES
+    held = Index(
+        Ribbon.of(pl.Series([said for n in range(steps) for said in (f"sent {n:05}", f"loss={n:05}")]))
+    )
+    assert held.candidates("loss").tolist() == [False, True] * steps
     assert not held.candidates("traceback").any()
-    for at in (0, rounds):
-        assert held.candidates(text[at])[::rounds].tolist() == [at == 0, at == rounds]
+
+
+@pytest.mark.parametrize("typed", ["@", "7@", "-7@", "0.75", "=0.75", "LOSS=0.75-7@"])
+def test_a_piece_of_any_length_is_looked_for_in_its_stretch(typed):
+    tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 64)) for n in range(8 * index._STRETCH_LINES))
+    text = pl.Series([f"{task} loss=0.25-1a" for task in tasks]).scatter(5, "loss=0.75-7@")
+    held = Index(Ribbon.of(text))
+    assert fitting_pages(held, typed).all()
+    held.add_grams()
+    by_stretch = fitting_pages(held, typed).reshape(8, -1).any(axis=1)
+    assert by_stretch.tolist() == [True] + [False] * 7
 
 
 def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp_path):
@@ -217,7 +246,7 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.lists(TEXTS, max_size=6), st.booleans()), max_size=9),
     st.lists(
-        st.sampled_from([*WORDS, "INFO - round", "site-[12]|killed", r"\d\.\d", "^2026.*k$", r"\Around"]),
+        st.sampled_from([*WORDS, *PHRASES, "site-[12]|killed", r"\d\.\d", "^2026.*k$", r"\Around"]),
         min_size=1,
         max_size=4,
     ),
@@ -235,8 +264,10 @@ def test_a_search_finds_the_same_without_the_index_as_lines_come_and_go(
             (folder / f"{site}.log").unlink(missing_ok=True)
         append(folder / f"{site}.log", "".join(line(text, at) for text in texts) * 3)
         lines = job._watch.read_logs().lines
+        for held in list(lines.indexes.values())[at % 2 :: 2]:
+            held.add_grams()
         for text in searches:
-            wanted = LineFilter(grep=text, regex=text not in WORDS)
+            wanted = LineFilter(grep=text, regex=text not in WORDS + PHRASES)
             plain = search.search(replace(lines, indexes={}), wanted).ids.tolist()
             assert search.search(lines, wanted).ids.tolist() == plain
             assert search.search(lines, wanted, 2).ids.tolist() == plain[-2:]

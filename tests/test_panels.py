@@ -1,6 +1,9 @@
 """The panels' kernel side, with the test playing the browser."""
 
 import json
+import queue
+import subprocess
+import sys
 import threading
 
 import ipywidgets.widgets.widget
@@ -8,7 +11,8 @@ import pytest
 
 from tests.support import RUNS, append, eventually, finish_simulator, line, pollers, start_simulator
 from trainwatch_widgets import Job, JobPanel, LogPanel, MetricsPanel, StatusPanel, TrainwatchError
-from trainwatch_widgets.panels import presence
+from trainwatch_widgets.logs import index
+from trainwatch_widgets.panels import log_history, presence
 from trainwatch_widgets.panels.files_view import FilesView
 from trainwatch_widgets.sources.folder.source import FolderRun
 from trainwatch_widgets.watch import watch
@@ -147,6 +151,55 @@ def test_a_background_fault_shows_in_the_panel_and_passes(show, tmp_path, monkey
         assert panel._head._status["state"] == "running"
     eventually(lambda: not panel._head._status["gaps"])
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_long_log_gets_its_grams_in_the_background_until_the_panel_closes(show, tmp_path, monkeypatch):
+    def grams(stretches):
+        begun.put(threading.current_thread())
+        may_end.wait()
+
+    begun, may_end, block = queue.Queue(), threading.Event(), 2 * index._FEWEST_LINES
+    monkeypatch.setattr(index, "Grams", grams)
+    monkeypatch.setattr(log_history, "_WORTH_GRAMS", 2 * block)
+    append(tmp_path / "a.log", line("busy") * block)
+    panel = show(LogPanel, tmp_path)
+    try:
+        eventually(lambda: panel._log._state.get("count") == block)
+        after_polls(panel)
+        assert begun.empty()
+        (tmp_path / "b.new").write_text(line("busy") * block)
+        (tmp_path / "b.new").rename(tmp_path / "b.log")
+        worker = begun.get(timeout=30)
+        after_polls(panel)
+        panel.close()
+    finally:
+        may_end.set()
+    worker.join()
+    assert begun.empty()
+
+
+def test_python_exits_between_the_grams_of_two_blocks(tmp_path):
+    script = f"""
+import threading
+from trainwatch_widgets import LogPanel, Job
+from trainwatch_widgets.logs import index
+from trainwatch_widgets.panels import log_history
+
+def grams(stretches):
+    begun.set()
+    threading.main_thread().join()
+    print("one block done")
+
+begun, index.Grams, log_history._WORTH_GRAMS = threading.Event(), grams, 1
+job = Job({str(tmp_path)!r})
+for name in "ab":
+    with open(f"{tmp_path}/{{name}}.log", "w") as log:
+        log.write({line("busy")!r} * 2 * index._FEWEST_LINES)
+    job.status()
+panel = LogPanel(job)
+assert len(job._watch.reading.lines.indexes) == 2 and begun.wait(30)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "one block done\n"
 
 
 def test_a_site_has_one_colour_everywhere(show):

@@ -1,6 +1,7 @@
 """Narrow the log down to the lines that may hold a filter's text, so that only those are put to the test."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import SEARCHED, SLICE_LINES, Lines, key_of, reaches_of
 
 _WORTH_SKIMMING = 0.2  # of a page's lines
+_NUMBER, _SHORTEST_NUMBER = re.compile(r"[ -/:-@]?[0-9][ -@]*"), 4  # with the punctuation around it
 # The optimiser would join the two filters, and so put every line to both.
 _AS_WRITTEN = pl.QueryOptFlags(predicate_pushdown=False)
 
@@ -43,9 +45,9 @@ class Candidates:
 
     def __init__(self, lines: Lines, wanted: LineFilter) -> None:
         self._blocks, self._test = lines.blocks, wanted.predicate(lines.sites)
-        self._pattern, self._clue = wanted.pattern, _clue(wanted)
+        self._pattern, self._clues = wanted.pattern, _clues(wanted)
         indexes = enumerate(lines.indexes.get(key_of(block)) for block in lines.blocks)
-        self._indexes = {number: index for number, index in indexes if index and self._clue}
+        self._indexes = {number: index for number, index in indexes if index and self._clues}
         self._shares: dict[int, NDArray[np.float64]] = {}
 
     def count(self, one: Slice) -> int:
@@ -59,7 +61,8 @@ class Candidates:
     def passing(self, slices: Iterable[Slice], columns: Sequence[str]) -> pl.DataFrame:
         """The lines of these slices that pass the filter, in the order of their ids."""
         left = list(filter(self.count, slices))
-        self._skim([one for one in _joined(left) if one.block in self._indexes])
+        for clue in self._clues:
+            self._skim([one for one in _joined(left) if one.block in self._indexes], clue)
         needed = list({*columns, *self._test.meta.root_names()})
         parts = [self._rows(one, needed) for one in _joined(filter(self.count, left))]
         if not parts:
@@ -67,17 +70,17 @@ class Candidates:
         found = pl.concat(parts, rechunk=False).lazy().filter("may_fit").filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
-    def _skim(self, slices: list[Slice]) -> None:
+    def _skim(self, slices: list[Slice], clue: str) -> None:
         """Search pages with many candidates whole, which is twice as fast as line by line."""
         crowded = [
             (one.block, one.pages.start + pages)
             for one in slices
             if len(pages := np.flatnonzero(self._shares[one.block][one.pages] >= _WORTH_SKIMMING))
         ]
-        if not (crowded and self._clue):
+        if not crowded:
             return
         text = pl.concat((self._indexes[block].pages[pages] for block, pages in crowded), rechunk=False)
-        holds = text.to_frame().lazy().select(pl.first().str.contains(self._clue)).collect(engine="streaming")
+        holds = text.to_frame().lazy().select(pl.first().str.contains(clue)).collect(engine="streaming")
         ends = np.cumsum([len(pages) for _, pages in crowded])
         for (block, pages), found in zip(crowded, np.split(holds[:, 0].to_numpy(), ends[:-1]), strict=True):
             self._shares[block][pages[~found]] = 0
@@ -89,16 +92,19 @@ class Candidates:
         may_fit = np.ones(rows.height, bool)
         if index := self._indexes.get(one.block):
             by_page = np.repeat(self._shares[one.block] > 0, PAGE_LINES)[one.start : one.stop]
-            may_fit = index.candidates(self._pattern)[one.start : one.stop] & by_page
+            may_fit = index.candidates(self._pattern, slice(one.start, one.stop)) & by_page
         return rows.hstack([pl.Series("may_fit", may_fit)])
 
 
-def _clue(wanted: LineFilter) -> str | None:
-    """A pattern that fits a page if the filter's fits one of its lines. One with a `^` would not."""
-    if not wanted.regex:
-        return wanted.pattern if wanted.grep else None
-    words = few_clues(wanted.pattern)
-    return "(?i)" + "|".join(map(pl.escape_regex, sorted(words))) if all(words) else None
+def _clues(wanted: LineFilter) -> list[str]:
+    """Patterns that fit a page if the filter's fits one of its lines. One with a `^` would not."""
+    if wanted.regex:
+        words = few_clues(wanted.pattern)
+        return ["(?i)" + "|".join(map(pl.escape_regex, sorted(words)))] if all(words) else []
+    # A log repeats its words, so a number rules out as much, and with no letter case it is found far faster.
+    number = max(_NUMBER.findall(wanted.grep), key=len, default="")
+    first = [pl.escape_regex(number)] if _SHORTEST_NUMBER <= len(number) < len(wanted.grep) else []
+    return [*first, wanted.pattern] if wanted.grep else []
 
 
 def _joined(slices: Iterable[Slice]) -> list[Slice]:

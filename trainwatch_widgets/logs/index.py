@@ -5,13 +5,13 @@ sentences, and a number or an id among the *grams* that each stretch of the bloc
 """
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import few_clues
+from trainwatch_widgets.logs.clues import Words, few_clues
+from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.ribbon import Ribbon, strings
 
 PAGE_LINES = 64
@@ -22,8 +22,6 @@ _LOWER_CASE, _ASCII = np.uint8(0x20), np.uint8(0x7F)
 _FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
 _FOLDS_TO_ASCII = {"\N{KELVIN SIGN}": "k", "\N{LATIN SMALL LETTER LONG S}": "s"}  # and no others do
 _RARE = 255
-_GRAM, _GRAM_BITS, _GOLDEN_RATIO = 4, 16, np.uint32(2_654_435_769)
-_GRAMS_TRIED = 8
 
 
 def index_of(lines: Ribbon) -> "Index | None":
@@ -43,99 +41,77 @@ class Index:
     """
 
     def __init__(self, lines: Ribbon) -> None:
-        self.pages = lines.pages(PAGE_LINES)
+        self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
+        self._grams: Grams | None = None
         lines = _without_lookalikes(lines)
-        sample = _shapes(*_folded(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0))
+        sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
         counts = sample.filter(sample.str.len_bytes() <= _LONGEST_LINE).value_counts(sort=True)
         self._shapes: list[str] = counts.filter(pl.col("count") > 1)[:_RARE, 0].to_list()
-        starts, known, codes = range(0, len(lines), _STRETCH_LINES), pl.Enum(self._shapes), []
-        self._grams = np.empty((len(starts), 2**_GRAM_BITS // 8), np.uint8)
-        for stretch, start in enumerate(starts):
-            offsets, folded = _folded(lines, start)
-            self._grams[stretch] = _gram_bits(folded)
-            codes.append(_shapes(offsets, folded).cast(known, strict=False))
+        starts, known = range(0, len(lines), _STRETCH_LINES), pl.Enum(self._shapes)
+        codes = [_shapes(lines, start).cast(known, strict=False) for start in starts]
         self._codes = bytearray(pl.concat(codes).to_physical().fill_null(_RARE).cast(pl.UInt8).to_numpy())
         by_stretch = np.split(np.frombuffer(self._codes, np.uint8), starts[1:])
         self._counts = np.array([np.bincount(own, minlength=_RARE + 1) for own in by_stretch], np.uint16)
 
     def amend(self, lines: Ribbon, changed: NDArray[np.intp]) -> None:
         """Go over to a copy of the lines that differs in these rows."""
-        self.pages = lines.pages(PAGE_LINES)
+        self._text, self.pages, self._grams = lines.text, lines.pages(PAGE_LINES), None
         np.frombuffer(self._codes, np.uint8)[changed] = _RARE
-        for stretch in np.unique(changed // _STRETCH_LINES):
-            own = Ribbon.of(lines.text.gather(changed[changed // _STRETCH_LINES == stretch]))
-            self._counts[stretch, _RARE] += len(own)
-            self._grams[stretch] |= _gram_bits(_without_lookalikes(own).codes | _LOWER_CASE)
+        np.add.at(self._counts[:, _RARE], np.unique(changed) // _STRETCH_LINES, 1)
 
-    def candidates(self, pattern: str) -> NDArray[np.bool_]:
-        """For each line, whether it may fit."""
-        shapes, stretches = self._fitting(pattern)
-        may_fit = np.frombuffer(self._codes.translate(shapes), bool)
-        may_fit &= np.repeat(stretches, _STRETCH_LINES)[: len(may_fit)]
-        return may_fit
+    def add_grams(self) -> None:
+        """Only a panel asks for them, as they cost more than the few searches of a script would gain."""
+        if self._grams is None:
+            text, codes = _in_ascii(self._text), np.frombuffer(self._codes, np.uint8)
+            stretches = (slice(at, at + _STRETCH_LINES) for at in range(0, len(text), _STRETCH_LINES))
+            self._grams = Grams((text[rows], codes[rows]) for rows in stretches)
+
+    def candidates(self, pattern: str, rows: slice = slice(None)) -> NDArray[np.bool_]:
+        """For each line, whether its shape may fit."""
+        return np.frombuffer(self._codes[rows].translate(self._fitting(pattern)), bool)
 
     def shares(self, pattern: str) -> NDArray[np.float64]:
-        """For each page, about which share of its lines are candidates. Zero is sure. It looks at no line."""
-        shapes, stretches = self._fitting(pattern)
-        counts = self._counts[:, np.frombuffer(shapes, bool)].sum(axis=1) * stretches
+        """For each page, about which share of its lines may fit. Zero is sure. It looks at no line."""
+        counts = self._counts @ np.frombuffer(self._fitting(pattern), np.uint8).astype(np.intp)
+        if self._grams and counts.any():
+            counts *= self._grams.may_hold(_sought(pattern)[0])
         return np.repeat(counts / _STRETCH_LINES, _STRETCH_LINES // PAGE_LINES)[: len(self.pages)]
 
-    def _fitting(self, pattern: str) -> tuple[bytes, NDArray[np.bool_]]:
-        """Whether each shape may fit, and each stretch."""
-        parts, grams = _sought(pattern)
-        shapes = bytes(any(part in shape for part in parts) for shape in self._shapes).ljust(_RARE + 1, b"\1")
-        if grams is None:
-            return shapes, np.ones(len(self._grams), bool)
-        return shapes, np.all(self._grams[:, grams // 8] >> grams % 8 & 1, axis=2).any(axis=1)
-
-
-class _Sought(NamedTuple):
-    """A line that fits a pattern has one of the `shapes` within its own, and all of one row of `grams`."""
-
-    shapes: set[str]
-    grams: NDArray[np.intp] | None  # a word of under seven letters may hold no whole gram
+    def _fitting(self, pattern: str) -> bytes:
+        """For each shape, whether it may fit."""
+        _, parts = _sought(pattern)
+        fitting = bytearray(len(self._shapes)).ljust(_RARE + 1, b"\1")
+        for code in [code for part in parts for code, shape in enumerate(self._shapes) if part in shape]:
+            fitting[code] = True
+        return bytes(fitting)
 
 
 @lru_cache(maxsize=8)
-def _sought(pattern: str) -> _Sought:
-    folded = [np.frombuffer(word.encode(), np.uint8) | _LOWER_CASE for word in few_clues(pattern)]
-    # A word can begin anywhere within a gram.
-    grams = [_grams(word[skip:]) for word in folded for skip in range(_GRAM)]
-    return _Sought(
-        {_blurred(word).tobytes().decode() for word in folded},
-        np.array([np.resize(row, _GRAMS_TRIED) for row in grams]) if all(map(len, grams)) else None,
-    )
+def _sought(pattern: str) -> tuple[Words, set[str]]:
+    """A line that fits the pattern has one of these words, and one of these parts within its shape."""
+    words = few_clues(pattern)
+    return words, {_blurred(np.frombuffer(word.encode(), np.uint8)).tobytes().decode() for word in words}
 
 
 def _without_lookalikes(lines: Ribbon) -> Ribbon:
-    some = lines.codes.max() > _ASCII and lines.text.str.contains("|".join(_FOLDS_TO_ASCII)).any()
-    return Ribbon.of(lines.text.str.replace_many(_FOLDS_TO_ASCII)) if some else lines
+    text = _in_ascii(lines.text) if lines.codes.max() > _ASCII else lines.text
+    return lines if text is lines.text else Ribbon.of(text)
 
 
-def _folded(lines: Ribbon, start: int) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
-    """The offsets of a stretch's lines, and their bytes in one letter case."""
+def _in_ascii(text: pl.Series) -> pl.Series:
+    some = text.str.contains("|".join(_FOLDS_TO_ASCII)).any()
+    return text.str.replace_many(_FOLDS_TO_ASCII) if some else text
+
+
+def _shapes(lines: Ribbon, start: int) -> pl.Series:
+    """Of the stretch that begins with this line."""
     offsets = lines.offsets[start : start + _STRETCH_LINES + 1]
-    return offsets - offsets[0], lines.codes[offsets[0] : offsets[-1]] | _LOWER_CASE
+    return strings(offsets - offsets[0], _blurred(lines.codes[offsets[0] : offsets[-1]]))
 
 
-def _blurred(folded: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Make all from `0` to `f` one, and so all numbers and hexadecimal ids of one length. Works in place."""
+def _blurred(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Make both cases one, and all from `0` to `f`, and so all numbers and hexadecimal ids of one length."""
+    folded = codes | _LOWER_CASE
     folded -= _FIRST_BLURRED  # spaces and most punctuation wrap around to the top
     folded &= _ASCII
     return folded.clip(_BLURRED, _ASCII, out=folded)
-
-
-def _shapes(offsets: NDArray[np.int64], folded: NDArray[np.uint8]) -> pl.Series:
-    return strings(offsets, _blurred(folded))
-
-
-def _grams(folded: NDArray[np.uint8]) -> NDArray[np.intp]:
-    """The hash of every four bytes. Grams that overlap would take four times as long."""
-    whole = folded[: len(folded) - len(folded) % _GRAM].view(np.uint32)
-    return (whole * _GOLDEN_RATIO >> (32 - _GRAM_BITS)).astype(np.intp)
-
-
-def _gram_bits(folded: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    seen = np.zeros(2**_GRAM_BITS, bool)
-    seen[_grams(folded)] = True
-    return np.packbits(seen, bitorder="little")

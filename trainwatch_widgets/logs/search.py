@@ -15,7 +15,7 @@ from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, merged_ids
 from trainwatch_widgets.logs.parse import among
 
-_FIRST_STEP, _LONGEST_STEP = 50_000, 1_000_000  # lines
+_FIRST_STEP, _LONGEST_STEP = 50_000, 400_000  # lines
 _PAGE_LINES = 25_000
 _LOOKUP_GAIN = 40  # so many lines are looked up in the index in the time that it takes to search one
 

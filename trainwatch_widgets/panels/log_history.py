@@ -1,5 +1,6 @@
 """Answer a log view's questions about the whole log. Twin of `js/src/log/history.ts`."""
 
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from trainwatch_widgets.watch.query import parse_query
 _SCREEN_LINES, _PAGE_LINES = 60, 300
 _PAINT_SECONDS = 0.12
 _KEPT_SEARCHES = 4  # a page that was closed never says bye
+_WORTH_GRAMS = 2_000_000  # lines. A pass over fewer takes less than a round trip.
 _LARGEST_DOWNLOAD = 256 * 2**20
 
 
@@ -32,9 +34,15 @@ class LogHistory:
     """Searches run beside the kernel, and each gives way to the next one from its view."""
 
     def __init__(self, view: View) -> None:
-        self.lines, self.course = Lines(), Course()
+        self._lines, self._course = Lines(), Course()
         self._view, self._ruled_out = view, NOTHING_RULED_OUT
         self._asked: dict[str, _Asked] = {}
+
+    def hold(self, lines: Lines, course: Course) -> None:
+        before, self._lines, self._course = self._lines, lines, course
+        if lines.indexes is not before.indexes and lines.count >= _WORTH_GRAMS:
+            # Python can abort if it exits while a daemon thread is within polars.
+            self._view.aside(lambda: self._add_grams(lines), daemon=False)
 
     def forget(self, view: str | None = None) -> None:
         self._asked = {other: asked for other, asked in self._asked.items() if view not in (None, other)}
@@ -43,7 +51,7 @@ class LogHistory:
         view, asked, reply = message["view"], _Asked(message["search"]), self._replier(message)
         self.forget(view)
         self._asked = {**dict(list(self._asked.items())[1 - _KEPT_SEARCHES :]), view: asked}
-        lines = self.lines.finished()  # the browser adds the unfinished ones
+        lines = self._lines.finished()  # the browser adds the unfinished ones
 
         def found(matches: Matches, *, whole: bool) -> None:
             rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES))) if len(matches) else no_rows()
@@ -95,7 +103,7 @@ class LogHistory:
             self._view.aside(lambda: run(matches))
 
     def download(self, message: Message) -> None:
-        lines, reply = self.lines, self._replier(message)
+        lines, reply = self._lines, self._replier(message)
 
         def run(wanted: LineFilter) -> None:
             matches = search(lines, wanted, message["filter"]["tail"])
@@ -116,6 +124,11 @@ class LogHistory:
 
         self._with_filter(message, run)
 
+    def _add_grams(self, lines: Lines) -> None:
+        for index in lines.indexes.values():
+            if self._lines.indexes is lines.indexes and threading.main_thread().is_alive():
+                index.add_grams()
+
     def _with_filter(self, message: Message, work: Callable[[LineFilter], None]) -> None:
         asked = message["filter"]
         options = {
@@ -125,7 +138,7 @@ class LogHistory:
         try:
             since = None if asked["since"] is None else from_millis(max(0, asked["since"]))
             wanted = parse_query(site=asked["sites"] or None, since=since, **options).filter(
-                self.course, EPOCH
+                self._course, EPOCH
             )
         except TrainwatchError as error:
             downloading = message["type"] == "download"

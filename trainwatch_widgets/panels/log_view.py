@@ -10,7 +10,7 @@ import traitlets
 
 from trainwatch_widgets import wording
 from trainwatch_widgets.colors import SiteColors
-from trainwatch_widgets.insight.course import round_times
+from trainwatch_widgets.insight.course import Course, round_times
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import Lines
 from trainwatch_widgets.logs.search import search
@@ -59,7 +59,7 @@ class LogView(View):
     def show(self, watch: Watch, status: Status) -> None:
         reading, before = watch.reading, self._lines
         lines = self._lines = reading.preview or reading.lines
-        self._history.lines, self._history.course = lines, reading.course
+        self._history.hold(lines, reading.course)
         recent, bars = replace(reading.course, rounds=reading.course.rounds[-_ROUNDS_SENT:]), lines.histogram
         self._rounds = {"spans": round_times(recent), "whole": len(reading.course.rounds) <= _ROUNDS_SENT}
         counts = dict(zip(("lines", "errors"), bars.counts.tolist(), strict=True))
@@ -98,11 +98,16 @@ class LogView(View):
         }
 
     def release(self) -> None:
-        self._lines = self._history.lines = Lines()
+        self._lines = Lines()
+        self._history.hold(self._lines, Course())
         self._history.forget()
         self._batch += 1
         self._send_tail()
         self._state = {**self._state, "batch": self._batch, "count": 0, "why_empty": "Reading the logs…"}
+
+    def close(self) -> None:
+        self._history.hold(Lines(), Course())
+        super().close()
 
     def _repeat_is_due(self) -> bool:
         due = self._repeat_after <= min(_LAST_REPEAT_SECONDS, time.monotonic() - self._repeated_at)

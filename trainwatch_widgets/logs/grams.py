@@ -1,0 +1,82 @@
+"""Tell which stretches of lines cannot hold a word, from the grams in them: runs of one to four bytes."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from trainwatch_widgets.logs.clues import Words
+
+_LONGEST, _BITS = 4, 16
+_FIRST_BYTES = np.array([256**length - 1 for length in range(1, _LONGEST + 1)], np.uint32)
+_PADDING = np.zeros(_LONGEST, np.uint8)
+_FACTORS = np.array([2_654_435_769, 2_246_822_519], np.uint32)  # two hashes let through half of what one does
+
+
+class Grams:
+    """For each stretch, a bit for each hash of a gram in it. The lines' shapes only save time."""
+
+    def __init__(self, stretches: Iterable[tuple[pl.Series, NDArray[np.uint8]]]) -> None:
+        rows = []
+        for number, (lines, shapes) in enumerate(stretches):
+            longest = np.frombuffer(_distinct(_new_grams(lines, shapes)).tobytes().lower(), "<u4")
+            seen = np.zeros(2**_BITS, bool)
+            seen[_hashed(longest & _FIRST_BYTES[:, None], np.array(number))] = True
+            rows.append(np.packbits(seen, bitorder="little"))
+        self._bits = np.array(rows)
+
+    def may_hold(self, words: Words) -> NDArray[np.bool_]:
+        """For each stretch, whether it has all the grams of one of the words. They are in lower case."""
+        if not all(words):
+            return np.ones(len(self._bits), bool)
+        stretches = np.arange(len(self._bits))[:, None, None]
+        hashes = _hashed(_grams_of(words), stretches)
+        has_word = np.all(self._bits[stretches[..., None], hashes // 8] >> hashes % 8 & 1, axis=(2, 3))
+        return np.asarray(np.any(has_word, axis=1))
+
+
+@lru_cache(maxsize=8)
+def _grams_of(words: Words) -> NDArray[np.uint32]:
+    """A row for each word. The rows of the shorter ones repeat."""
+    rows = [_at_every_byte(np.frombuffer(word.encode(), np.uint8)) for word in words]
+    whole = [row[: max(1, len(row) - _LONGEST + 1)] for row in rows]
+    return np.array([np.resize(row, max(map(len, whole))) for row in whole])
+
+
+def _hashed(grams: NDArray[np.uint32], stretch: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each stretch has a hash of its own, so that a rare gram does not pass for a common one in all."""
+    salted = grams * (2 * stretch + 1).astype(np.uint32)
+    return (salted[..., None] * _FACTORS >> (32 - _BITS)).astype(np.intp)
+
+
+def _new_grams(stretch: pl.Series, shapes: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """Leave out what a line has in common with the last one of its shape, which is most of a log."""
+    lines = stretch.to_arrow(compat_level=pl.CompatLevel.oldest())
+    lengths, order = stretch.str.len_bytes().to_numpy(), np.argsort(shapes, kind="stable")
+    follows = np.diff(lengths[order], prepend=-1) == 0
+    before = np.arange(len(order))
+    before[order[follows]] = np.roll(order, 1)[follows]
+    own = _bytes(lines)
+    new = own != _bytes(lines.take(before))
+    for width in (1, 2):  # a gram is new if any of its four bytes is
+        new[:-width] = new[:-width] | new[width:]
+    return np.concatenate([_at_every_byte(_bytes(lines.take(order[~follows]))), _at_every_byte(own)[new]])
+
+
+def _distinct(grams: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """`np.unique` takes seven times as long."""
+    grams = np.sort(grams)
+    return np.concatenate([grams[:1], grams[1:][grams[1:] != grams[:-1]]])
+
+
+def _bytes(lines: pa.LargeStringArray) -> NDArray[np.uint8]:
+    _, offsets, data = lines.buffers()
+    return np.frombuffer(data, np.uint8, np.frombuffer(offsets, np.int64)[len(lines)])
+
+
+def _at_every_byte(codes: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """The last three are shorter, as they end in zeros."""
+    return np.ndarray(len(codes), "<u4", np.concatenate([codes, _PADDING]), strides=1)
