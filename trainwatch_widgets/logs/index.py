@@ -1,9 +1,10 @@
 """Tell which lines of a block cannot fit a pattern, without reading them. It takes three bytes a line.
 
 A log repeats a few sentences with other numbers in them. So a word is looked for in the *shapes* of those
-sentences, and a number or an id among the *grams* that each stretch of the block holds.
+sentences, and a number or an id among the *grams* of each stretch of the block, once they are added.
 """
 
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -43,7 +44,8 @@ class Index:
     def __init__(self, lines: Ribbon) -> None:
         self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
         self._grams: Grams | None = None
-        lines = _without_lookalikes(lines)
+        self._has_lookalikes = _has_lookalikes(lines)
+        lines = Ribbon.of(_in_ascii(lines.text)) if self._has_lookalikes else lines
         sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
         counts = sample.filter(sample.str.len_bytes() <= _LONGEST_LINE).value_counts(sort=True)
         self._shapes: list[str] = counts.filter(pl.col("count") > 1)[:_RARE, 0].to_list()
@@ -59,12 +61,17 @@ class Index:
         np.frombuffer(self._codes, np.uint8)[changed] = _RARE
         np.add.at(self._counts[:, _RARE], np.unique(changed) // _STRETCH_LINES, 1)
 
-    def add_grams(self) -> None:
+    def add_grams(self, give_way: Callable[[], object] = lambda: None) -> None:
         """Only a panel asks for them, as they cost more than the few searches of a script would gain."""
-        if self._grams is None:
-            text, codes = _in_ascii(self._text), np.frombuffer(self._codes, np.uint8)
-            stretches = (slice(at, at + _STRETCH_LINES) for at in range(0, len(text), _STRETCH_LINES))
-            self._grams = Grams((text[rows], codes[rows]) for rows in stretches)
+
+        def stretches() -> Iterator[tuple[pl.Series, NDArray[np.uint8]]]:
+            for start in range(0, len(self._text), _STRETCH_LINES):
+                give_way()
+                rows = slice(start, start + _STRETCH_LINES)
+                text = _in_ascii(self._text[rows]) if self._has_lookalikes else self._text[rows]
+                yield text, np.frombuffer(self._codes, np.uint8)[rows]
+
+        self._grams = self._grams or Grams(stretches())
 
     def candidates(self, pattern: str, rows: slice = slice(None)) -> NDArray[np.bool_]:
         """For each line, whether its shape may fit."""
@@ -93,14 +100,12 @@ def _sought(pattern: str) -> tuple[Words, set[str]]:
     return words, {_blurred(np.frombuffer(word.encode(), np.uint8)).tobytes().decode() for word in words}
 
 
-def _without_lookalikes(lines: Ribbon) -> Ribbon:
-    text = _in_ascii(lines.text) if lines.codes.max() > _ASCII else lines.text
-    return lines if text is lines.text else Ribbon.of(text)
+def _has_lookalikes(lines: Ribbon) -> bool:
+    return bool(lines.codes.max() > _ASCII and lines.text.str.contains("|".join(_FOLDS_TO_ASCII)).any())
 
 
 def _in_ascii(text: pl.Series) -> pl.Series:
-    some = text.str.contains("|".join(_FOLDS_TO_ASCII)).any()
-    return text.str.replace_many(_FOLDS_TO_ASCII) if some else text
+    return text.str.replace_many(_FOLDS_TO_ASCII)
 
 
 def _shapes(lines: Ribbon, start: int) -> pl.Series:

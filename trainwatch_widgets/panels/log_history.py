@@ -1,5 +1,6 @@
 """Answer a log view's questions about the whole log. Twin of `js/src/log/history.ts`."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -37,6 +38,7 @@ class LogHistory:
         self._lines, self._course = Lines(), Course()
         self._view, self._ruled_out = view, NOTHING_RULED_OUT
         self._asked: dict[str, _Asked] = {}
+        self._searched_at = -math.inf
 
     def hold(self, lines: Lines, course: Course) -> None:
         before, self._lines, self._course = self._lines, lines, course
@@ -63,6 +65,7 @@ class LogHistory:
                 if self._asked.get(view) is not asked:
                     reply("expired")
                     return
+                self._searched_at = time.monotonic()
                 under_way.step()
                 self._ruled_out = under_way.ruled_out
                 if not under_way.done and shown < min(_SCREEN_LINES, under_way.count):
@@ -125,9 +128,12 @@ class LogHistory:
         self._with_filter(message, run)
 
     def _add_grams(self, lines: Lines) -> None:
+        def give_way() -> None:
+            time.sleep(max(0, self._searched_at + _PAINT_SECONDS - time.monotonic()))
+
         for index in lines.indexes.values():
             if self._lines.indexes is lines.indexes and threading.main_thread().is_alive():
-                index.add_grams()
+                index.add_grams(give_way)
 
     def _with_filter(self, message: Message, work: Callable[[LineFilter], None]) -> None:
         asked = message["filter"]
