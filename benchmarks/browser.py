@@ -1,8 +1,10 @@
 """What a user waits for, measured in JupyterLab and Chromium."""
 
 import contextlib
+import itertools
 import random
 import statistics
+import subprocess
 import threading
 import time
 from collections.abc import Iterator
@@ -13,12 +15,14 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from benchmarks.measure import Row
-from benchmarks.runs import run_of
+from benchmarks.runs import logs_in, run_of
 from tests.browser.lab import Lab, Notebook, chromium
 from tests.support import NOON, append, line, start_simulator
+from trainwatch_widgets.panels.log_view import TAIL_LINES
 
 KEY_MILLIS = 150  # a quick typist's
-IMPORTS = "import time\nfrom trainwatch_widgets import *\n"
+PIECES, SCREEN_LINES = 40, 21
+IMPORTS = "import threading, time\nfrom trainwatch_widgets import *\n"
 ECHO = """
 import anywidget
 class Echo(anywidget.AnyWidget):
@@ -31,6 +35,8 @@ echo = Echo()
 echo.on_msg(lambda widget, message, buffers: widget.send(message))
 echo
 """
+ECHOED = "document.getElementById('echo').textContent == argument"
+WAIT_FOR_GRAMS = "[one.join() for one in threading.enumerate() if one.name == 'trainwatch-view'];"
 # Milliseconds from an action until the frame that shows its result has been painted.
 UNTIL_PAINTED = """async (argument) => {
   const frame = () => new Promise(requestAnimationFrame);
@@ -44,8 +50,10 @@ UNTIL_PAINTED = """async (argument) => {
 TYPE = """const box = document.querySelector(".tw-grep");
   box.value = argument;
   box.dispatchEvent(new Event("input"))"""
-SCREENFUL = """[...document.querySelectorAll(".tw-line")].filter(
-  (line) => line.querySelector("mark")?.textContent.toLowerCase() === argument).length >= 21"""
+SCREENFUL = f"""[...document.querySelectorAll(".tw-line")].filter((line) => {{
+  const mark = line.querySelector("mark")?.textContent.toLowerCase();
+  return mark && (window.regex ? new RegExp(`^${{argument}}$`).test(mark) : mark === argument);
+}}).length >= {SCREEN_LINES}"""
 SHOW = """const book = window.jupyterapp.shell.currentWidget.content; book.activeCellIndex = argument;
   window.jupyterapp.commands.execute("notebook:run-cell")"""
 HAS_LINES = (
@@ -85,8 +93,9 @@ def rows(folder: Path, store: Path) -> Iterator[Row]:
             *(f"panel = LogPanel({str(run)!r})\npanel" for run in (small, large)), "panel.close()"
         ) as book:
             yield first_tail(book)
-        with notebook(f"panel = LogPanel({str(large)!r})\npanel.job.status()\npanel", ECHO) as book:
-            yield from keystrokes(book)
+        show = f"panel = LogPanel({str(large)!r})\npanel.job.status()\npanel"
+        with notebook(show, ECHO, WAIT_FOR_GRAMS) as book:
+            yield from keystrokes(book, large)
             scroll_to_first_line(book, large)
         with notebook(f"LogPanel({str(start_simulator(folder / 'live'))!r})") as book:
             yield written_to_painted(book, folder / "live/server/log.txt")
@@ -110,16 +119,15 @@ def first_tail(book: Notebook) -> Row:
     return "first tail on screen, 1.7 GB of logs, ms", large, "1 MB", small
 
 
-def round_trip(book: Notebook) -> float:
-    trip = UNTIL_PAINTED % ("echo(argument)", "document.getElementById('echo').textContent == argument")
-    return statistics.median(book.page.evaluate(trip, number) for number in range(1, 30))
+def round_trip(book: Notebook, pause_millis: int = 0) -> float:
+    def trip(number: int) -> float:
+        book.page.wait_for_timeout(pause_millis)
+        return book.page.evaluate(UNTIL_PAINTED % ("echo(argument)", ECHOED), number)
+
+    return statistics.median(map(trip, range(1, 30)))
 
 
-def keystrokes(book: Notebook) -> Iterator[Row]:
-    book.run(1), book.run(2)
-    expect(book.find(".tw-scope")).to_contain_text("The newest 10,000 of")
-    empty = round_trip(book)
-
+def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
     def entered(text: str, *, pasted: bool) -> float:
         for other in ("Communicator", ""):  # so that the kernel has nothing left of the last search
             book.find(".tw-grep").fill(other)
@@ -127,17 +135,64 @@ def keystrokes(book: Notebook) -> Iterator[Row]:
         book.find(".tw-grep").press_sequentially("" if pasted else text[:-1], delay=KEY_MILLIS)
         return book.page.evaluate(UNTIL_PAINTED % (TYPE, SCREENFUL), text)
 
+    def usually(text: str, times: int, *, pasted: bool) -> float:
+        return statistics.median(entered(text, pasted=pasted) for _ in range(times))
+
+    def row(pasted: bool, which: str, millis: float) -> Row:
+        what = f"{'paste' if pasted else 'last keystroke'} to a screen of matches, {which}, ms"
+        return what, millis, "an empty round trip and paint", round_trip(book)
+
+    book.run(1), book.run(2)
+    expect(book.find(".tw-scope")).to_contain_text("The newest 10,000 of")
+    early = entered("00007-", pasted=True)
+    book.run(3)
+    yield (
+        "an empty round trip and paint after a pause, ms",
+        round_trip(book, 700),
+        "one after another",
+        round_trip(book),
+    )
+    yield row(True, "only at the start, before the grams are made", early)
     # A task's id begins with its round's number.
     for text, where in (
         ("got result", "one line in 27"),
         ("000-", "one line in 3,000"),
         ("00000007-", "only at the start"),
-        ("00007-", "the same and too short for the index"),
+        ("00007-", "the same with six characters"),
     ):
         for pasted in (False, True):
-            millis = statistics.median(entered(text, pasted=pasted) for _ in range(9))
-            what = f"{'paste' if pasted else 'last keystroke'} to a screen of matches, {where}, ms"
-            yield what, millis, "an empty round trip and paint", empty
+            yield row(pasted, where, usually(text, 9, pasted=pasted))
+    pieces = list(itertools.islice(old_pieces(workspace), PIECES))
+    for pasted in (False, True):
+        millis = sorted(usually(text, 3, pasted=pasted) for text in pieces)
+        for which, share in (("median", 0.5), ("p95", 0.95), ("slowest", 1)):
+            yield row(pasted, f"{PIECES} random texts, {which}", millis[round(share * PIECES) - 1])
+    book.page.get_by_role("button", name="Regular expression").click()
+    book.page.evaluate("window.regex = true")
+    for text, where in (
+        (r"loss=0\.\d+", "a regex that matches throughout"),
+        (r"00000007-\w+", "one that matches only at the start"),
+        (r"0{7}7-", "the same with no rare word in it"),
+    ):
+        yield row(True, where, usually(text, 9, pasted=True))
+
+
+def old_pieces(workspace: Path) -> Iterator[str]:
+    """Random pieces of the oldest lines, of which the log has a screenful and the browser's tail has not."""
+    dice, logs, oldest, newest = random.Random(2), logs_in(workspace), [], []
+    for log in logs:
+        with log.open() as file:
+            oldest += itertools.islice(file, TAIL_LINES)
+        newest += subprocess.check_output(
+            ["tail", f"-{TAIL_LINES // len(logs)}", log], text=True
+        ).splitlines()
+    while True:
+        text = dice.choice(oldest).lower()
+        piece = text[dice.randrange(len(text)) :][: dice.randint(1, 20)].strip()
+        if piece and sum(piece in one.lower() for one in newest) < SCREEN_LINES:
+            counts = subprocess.check_output(["rg", "-ciIF", "--", piece, *logs], text=True)
+            if sum(map(int, counts.split())) >= SCREEN_LINES:
+                yield piece
 
 
 def scroll_to_first_line(book: Notebook, workspace: Path) -> None:

@@ -20,7 +20,7 @@ SEARCHES = {
     "a literal": (["-F"], LineFilter(grep="got result", case_sensitive=True)),
     "ignoring case": (["-F", "-i"], LineFilter(grep="GOT RESULT")),
     "a regex": ([], LineFilter(grep=r"loss=0\.\d+|site-[23] for", regex=True, case_sensitive=True)),
-    # The index rules out little for these.
+    # Shapes rule out little for these, and a script has no grams.
     "a word in one line of six": (["-F", "-i"], LineFilter(grep="site-2")),
     "a short piece of a number": (["-F", "-i"], LineFilter(grep="777-")),
 }
@@ -42,9 +42,10 @@ def rows(folder: Path, store: Path) -> Iterator[Row]:
     ]
     loads = []
     for (size, run), taken in zip(runs.items(), zip(*turns, strict=True), strict=True):
-        lnav, ours, memory = map(statistics.median, zip(*taken, strict=True))
+        lnav, ours, grams, memory = map(statistics.median, zip(*taken, strict=True))
         loads.append(ours)
         yield f"load and index {size}, s", ours, "`lnav -n -q`", lnav
+        yield f"make the grams afterwards, {size}, s", grams, "`lnav -n -q`", lnav
         on_disk = sum(file.stat().st_size for file in logs_in(run))
         yield f"growth of resident memory, {size}, MB", memory / 1e6, "the logs' size", on_disk / 1e6
     yield "load and index 10M lines, s", loads[1], "1M lines", loads[0]
@@ -61,10 +62,11 @@ def rows(folder: Path, store: Path) -> Iterator[Row]:
         yield f"a poll with nothing new, {size}, ms", 1000 * ours, "1,000 lines", 1000 * theirs
 
 
-def load(workspace: Path, small_workspace: Path) -> tuple[float, int]:
+def load(workspace: Path, small_workspace: Path) -> tuple[float, float, int]:
     Job(small_workspace).status()
     process, job = psutil.Process(), Job(workspace)
     before = process.memory_info().rss
     took = seconds(job.status)
+    grams = sum(seconds(index.add_grams) for index in job._watch.reading.lines.indexes.values())
     time.sleep(2)  # polars' allocator gives freed memory back after a second
-    return took, process.memory_info().rss - before
+    return took, grams, process.memory_info().rss - before
