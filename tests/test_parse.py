@@ -190,7 +190,7 @@ def test_a_printed_date_is_not_a_header(tmp_path):
 
 
 TIMES = [f"2026-03-01 12:00:{end}" for end in ("00,250", "01,007", "00,2500", "00,25", "00,+25", "00:250")]
-TIMES += ["2026-02-30 12:00:00,250", "0001-01-01 00:00:00,000", "2026-03-01", ""]
+TIMES += ["2026-03-01  9:00:00,250", "2026-02-30 12:00:00,250", "0001-01-01 00:00:00,000", "2026-03-01", ""]
 LOGGERS = ["T", "é", "", "INFO", *("a" * length for length in range(START_BYTES - 38, START_BYTES - 24, 3))]
 NEARLY_NVFLARE = st.builds(
     lambda time, pair, words: " ".join([time + pair, *words]),
