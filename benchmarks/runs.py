@@ -1,11 +1,13 @@
 """Runs of any size, made of the lines that NVFlare really writes."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
 RECORDED = Path(__file__).parents[1] / "tests/runs/2.9.0-sim-client-exception/workspace"
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def run_of(lines: int, store: Path) -> Path:
@@ -22,7 +24,7 @@ def logs_in(workspace: Path) -> list[Path]:
 
 
 def write_run(workspace: Path, lines: int) -> None:
-    """Repeat the lines of a recorded run's first round, with new times and task ids."""
+    """Repeat the lines of a recorded run's first round, with new times and ids."""
     (workspace / "server" / "simulate_job").mkdir(parents=True)
     recorded = {log.parent.name: log.read_text().splitlines() for log in sorted(RECORDED.glob("*/log.txt"))}
     one_round = {site: list(_first_round(text)) for site, text in recorded.items()}
@@ -30,20 +32,22 @@ def write_run(workspace: Path, lines: int) -> None:
     rounds = lines // sum(map(len, one_round.values()))
     for site, messages in one_round.items():
         (workspace / site).mkdir(exist_ok=True)
+        ids = {found for _, line in messages for found in _ID.findall(line)}
         with (workspace / site / "log.txt").open("w") as log:
             for number in range(rounds):
                 stamp = f"{datetime(2026, 3, 1) + timedelta(seconds=number):%Y-%m-%d %H:%M:%S}"
                 text = "".join(
                     f"{f'{stamp},{index:03}' * timed}{line}\n" for index, (timed, line) in enumerate(messages)
                 )
-                for task in task_ids:
-                    text = text.replace(task, _task_id(task, number))
+                for old in ids:
+                    text = text.replace(old, _new_id(old, number, of_task=old in task_ids))
                 log.write(text.replace("Round 1 started", f"Round {number + 1} started"))
 
 
-def _task_id(recorded: str, number: int) -> str:
-    """It begins with its round's number, so that a search can aim at a place. The rest is as if random."""
-    return f"{number:08}{str(uuid.uuid5(uuid.NAMESPACE_OID, f'{recorded} {number}'))[8:]}"
+def _new_id(recorded: str, number: int, *, of_task: bool) -> str:
+    """As if random, but a task's begins with its round's number, so that a search can aim at a place."""
+    new = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{recorded} {number}"))
+    return f"{number:08}{new[8:]}" if of_task else new
 
 
 def _first_round(lines: list[str]) -> Iterator[tuple[bool, str]]:
