@@ -4,6 +4,7 @@ A log repeats a few sentences with other numbers in them. So a word is looked fo
 sentences, and a number or an id among the *grams* of each stretch of the block, once they are added.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
@@ -44,6 +45,7 @@ class Index:
     def __init__(self, lines: Ribbon) -> None:
         self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
         self._grams: Grams | None = None
+        self._adding = threading.Lock()
         self._has_lookalikes = _has_lookalikes(lines)
         lines = Ribbon.of(_in_ascii(lines.text)) if self._has_lookalikes else lines
         sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
@@ -71,7 +73,8 @@ class Index:
                 text = _in_ascii(self._text[rows]) if self._has_lookalikes else self._text[rows]
                 yield text, np.frombuffer(self._codes, np.uint8)[rows]
 
-        self._grams = self._grams or Grams(stretches())
+        with self._adding:  # several panels can show one job
+            self._grams = self._grams or Grams(stretches())
 
     def candidates(self, pattern: str, rows: slice = slice(None)) -> NDArray[np.bool_]:
         """For each line, whether its shape may fit."""
