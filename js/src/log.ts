@@ -54,8 +54,8 @@ class LogView {
   private readonly look = { number: 0, wrapped: false, headers: false };
   private pointedAt: Row | null = null;
   private toFind: Target | null = null;
-  /** A jump starts from the rows on screen, so it waits while they load. */
-  private toJump: Jump | null = null;
+  /** Each starts from the rows on screen, so it waits for the one before it and for those rows. */
+  private jumps: Jump[] = [];
   private notFound = "";
   /** The filter, and the match in it, that the user left to see that match's context. */
   private left: { choice: Choice; target: Target } | null = null;
@@ -70,7 +70,7 @@ class LogView {
     this.results = new Results(model, tail, model.get("_start"), life, show);
     this.download = new Download(model, life, show);
     const follow = () => {
-      [this.list.following, this.toFind, this.toJump] = [!this.list.following, null, null];
+      [this.list.following, this.toFind, this.jumps] = [!this.list.following, null, []];
       show();
     };
     this.toolbar = new Toolbar(life, this.results.choice, (change) => this.choose(change), follow);
@@ -82,7 +82,9 @@ class LogView {
         Boolean(this.results.filter.marks(row)),
         row.id === this.pointedAt?.id,
       ].join();
-    this.list = new VirtualList(this.results, life, { key, draw: (row) => this.drawRow(row) }, show);
+    this.list = new VirtualList(this.results, life, { key, draw: (row) => this.drawRow(row) }, show, () => {
+      this.jumps = [];
+    });
     this.headers.title =
       "Show each line as it was written, with its logger and NVFlare's [identity=…] bracket";
     claim(element, "tw-log", life);
@@ -132,26 +134,31 @@ class LogView {
 
   private choose(change: Partial<Choice>, target: Target | null = null): void {
     this.results.choose({ ...this.results.choice, ...change });
-    [this.list.following, this.toFind, this.toJump] = [true, target, null];
+    [this.list.following, this.toFind, this.jumps] = [true, target, []];
     [this.notFound, this.download.note] = ["", ""];
     if (!target) this.left = null;
     this.look.number += 1;
     this.show();
   }
 
-  private goTo(target: Target): void {
-    [this.toFind, this.toJump, this.notFound] = [target, null, ""];
+  private goTo(target: Target, later: Jump[] = []): void {
+    [this.toFind, this.jumps, this.notFound] = [target, later, ""];
+    this.show();
+  }
+
+  private goToError(kind: Jump): void {
+    this.list.noticeScroll();
+    this.jumps.push(kind);
     this.show();
   }
 
   /** From the line last pointed at if that is on screen, else from the screen's far edge. */
-  private goToError(kind: Jump): void {
-    this.toJump = this.list.loading ? kind : null;
-    if (this.toJump) return;
+  private jump(): void {
+    const [kind, ...later] = this.jumps.splice(0);
     const rows = this.list.onScreen();
     const [edge, beyond] = kind === "later error" ? [rows[0], -0.5] : [rows.at(-1), 0.5];
     const pointed = rows.find((row) => row.id === this.pointedAt?.id);
-    if (edge) this.goTo({ kind, key: pointed ?? { ...edge, id: edge.id + beyond } });
+    if (kind && edge) this.goTo({ kind, key: pointed ?? { ...edge, id: edge.id + beyond } }, later);
   }
 
   private showInContext(target: Target): void {
@@ -196,7 +203,7 @@ class LogView {
     setText(this.scope, describeScope(model, results, this.tail));
     setText(this.note, this.notFound || this.download.note);
     setText(this.clocks, names.clocks);
-    if (this.toJump) this.goToError(this.toJump);
+    if (!this.toFind && !list.loading) this.jump();
   }
 
   private seek(): void {

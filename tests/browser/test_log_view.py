@@ -171,34 +171,56 @@ def test_keys_in_the_log_are_not_notebook_commands(notebook, long_run, front_end
     book.until(lambda: "tw-snapshot" in book.path.read_text())
 
 
-def with_three_errors(text):
-    return re.sub(r"INFO(?= - step (5|12000|29000)\s)", "ERROR", text)
+def with_errors(text, *steps):
+    return re.sub(rf"INFO(?= - step ({'|'.join(map(str, steps))})\s)", "ERROR", text)
 
 
 def test_a_jump_to_an_error_waits_for_the_kernel_only_where_it_must(notebook, long_run):
     show, log = long_run
-    log.write_text(with_three_errors(log.read_text()))
+    log.write_text(with_errors(log.read_text(), 5, 6000, 12_000, 29_000))
     book = notebook(show, BUSY)
     lines, pointed = book.find(".tw-lines"), book.find(".tw-pointed-at .tw-text")
     expect(book.find(".tw-text").last).to_have_text("step 29999")
     lines.hover()
     book.page.mouse.wheel(0, -200)
     expect(book.find(".tw-scope")).to_have_text("30,002 lines · 2 logs merged by time")
+    previous = book.page.get_by_role("button", name="Previous error")
     book.hold(1)
-    book.page.get_by_role("button", name="Previous error").click()
+    previous.click()
     expect(pointed).to_have_text("step 29000 needle")
     assert {"step 28999", "step 29001"} <= set(book.lines())
 
-    lines.evaluate("list => { list.scrollTop = list.scrollHeight / 2 }")
-    expect(book.find(".tw-text")).to_have_count(0)
-    book.page.get_by_role("button", name="Previous error").click()
+    for share in (0.1, 0.5):  # scrolling on takes the first click back
+        lines.evaluate(f"list => {{ list.scrollTop = list.scrollHeight * {share} }}")
+        expect(book.find(".tw-text")).to_have_count(0)
+        previous.click()
     book.release()
     expect(pointed).to_have_text("step 12000 needle")
+
+    book.hold(1)
+    expect(pointed).to_have_text("step 12000 needle")
+    previous.click(click_count=2)
+    book.release()
+    expect(pointed).to_have_text("step 5")
+
+
+def test_a_match_in_the_hidden_end_of_a_line_leaves_no_gap(notebook, long_run):
+    _, log = long_run
+    log.write_text(log.read_text().replace("step 29055", "step 29055" + "x" * 5000 + "0"))
+    book = notebook(f"display(LogPanel({str(log)!r}, grep='0( needle)?$', regex=True))", BUSY)
+    expect(book.find(".tw-scope")).to_contain_text("searched the whole log")
+    book.hold(1)
+    book.find(".tw-lines").evaluate("list => { list.scrollTop = list.scrollHeight - 310 * 20 }")
+    expect(book.find(".tw-line.tw-dim").first).to_be_attached()
+    book.release()
+    expect(book.find(".tw-line.tw-dim")).to_have_count(0)
+    steps = [int(text.split()[1]) for text in book.lines()]
+    assert steps == list(range(steps[0], steps[-1] + 1, 10))
 
 
 def test_exploring_a_long_log(notebook, long_run):
     show, log = long_run
-    text = with_three_errors(log.read_text())
+    text = with_errors(log.read_text(), 5, 12_000, 29_000)
     log.write_text(text + line("[identity=site-1, run=r] - " + "long " * 150 + "end", 400))
     book = notebook(show, BUSY)
     pointed = book.find(".tw-pointed-at .tw-text")

@@ -39,6 +39,7 @@ export class VirtualList {
     life: Lifetime,
     private readonly look: { key: (row: Row) => string; draw: (row: Row | undefined) => HTMLElement },
     onMove: () => void,
+    private readonly onScroll: () => void,
   ) {
     this.element.addEventListener("scroll", () => this.noticeScroll() && onMove());
     // A notebook detaches cells that are out of sight, which resets their scrolling.
@@ -59,6 +60,7 @@ export class VirtualList {
     this.top = (scrollTop / Math.max(1, range)) * this.lastTop();
     this.topRow = this.results.slice(Math.floor(this.top), Math.floor(this.top) + 1)[0];
     this.scrolledTo = scrollTop;
+    this.onScroll();
     return true;
   }
 

@@ -18,6 +18,8 @@ export class Results {
   /** Whether the tail alone answers the filter. */
   private covered = true;
   private known = true;
+  /** Whether the kernel may have matches among the tail's lines that the tail does not show. */
+  private doubtful = false;
   private found: Found | null = null;
   private inTail: Row[] = [];
   private recent: Row[] = [];
@@ -86,6 +88,7 @@ export class Results {
     // A line cut for display may match in the part that only the kernel has.
     const doubtful = Boolean(choice.grep || choice.exclude) && candidates.some((row) => row.cut);
     this.covered = span !== null && (tail.whole || reachesBack || enough) && !doubtful;
+    this.doubtful = doubtful || tail.missed;
 
     const wanted = !this.covered && !filter.error && (narrows(choice) || browsing);
     if (!wanted) history.clear();
@@ -109,7 +112,7 @@ export class Results {
     const indices = Array.from({ length: stop - start }, (_, offset) => this.skipped + start + offset);
     const missing = indices.find((index) => index < older && !found?.rows.has(index));
     if (missing !== undefined) this.history.fetch(missing);
-    const searched = missing === undefined ? [] : this.searched();
+    const searched = missing === undefined || this.doubtful ? [] : this.searched();
     const rows = indices.map((index) =>
       index < older
         ? (found?.rows.get(index) ?? searched[searched.length - older + index])
