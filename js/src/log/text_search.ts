@@ -3,6 +3,10 @@ import type { Choice, Row } from "./rows";
 export type Marks = [start: number, end: number][];
 
 const REGEX_PATIENCE = 1500;
+const SPARE_MILLIS = 10_000;
+
+/** Starting a worker takes longer than its search, so an idle one waits a while for the next keystroke. */
+let spare: { worker: Worker; timer: number } | null = null;
 
 export function literal(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -60,13 +64,14 @@ export class TextSearch {
   }
 
   close(): void {
-    this.worker?.terminate();
+    if (this.busy || this.error) this.worker?.terminate();
+    else if (this.worker) keepSpare(this.worker);
     this.worker = null;
   }
 
   /** A browser's regular expressions backtrack, and only a worker can be stopped in mid-match. */
   private inWorker(pattern: RegExp, texts: string[], remember: (found: (Marks | null)[]) => void): void {
-    const worker = this.worker ?? startWorker();
+    const worker = this.worker ?? takeSpare() ?? startWorker();
     const finish = (error: string) => {
       if (this.worker !== worker) return;
       [this.busy, this.error] = [false, error];
@@ -105,6 +110,18 @@ function compile(grep: string, { regex, case_sensitive }: Choice): RegExp {
     (_, mark: string) => `\\u{${mark.charCodeAt(0).toString(16)}}`,
   );
   return new RegExp(escaped.replaceAll("(?P<", "(?<"), flags);
+}
+
+function keepSpare(worker: Worker): void {
+  takeSpare()?.terminate();
+  spare = { worker, timer: setTimeout(() => takeSpare()?.terminate(), SPARE_MILLIS) };
+}
+
+function takeSpare(): Worker | undefined {
+  const taken = spare;
+  clearTimeout(taken?.timer);
+  spare = null;
+  return taken?.worker;
 }
 
 function startWorker(): Worker {
