@@ -38,13 +38,17 @@ class LogHistory:
         self._lines, self._course = Lines(), Course()
         self._view, self._ruled_out = view, NOTHING_RULED_OUT
         self._asked: dict[str, _Asked] = {}
-        self._searched_at = -math.inf
+        self._searched_at, self._closed = -math.inf, False
 
     def hold(self, lines: Lines, course: Course) -> None:
         before, self._lines, self._course = self._lines, lines, course
         if lines.indexes is not before.indexes and lines.count >= _WORTH_GRAMS:
             # Python can abort if it exits while a daemon thread is within polars.
             self._view.aside(lambda: self._add_grams(lines), daemon=False)
+
+    def close(self) -> None:
+        """Also called as Python exits, when polars can no longer be used."""
+        self._closed = True
 
     def forget(self, view: str | None = None) -> None:
         self._asked = {other: asked for other, asked in self._asked.items() if view not in (None, other)}
@@ -132,7 +136,11 @@ class LogHistory:
             time.sleep(max(0, self._searched_at + _PAINT_SECONDS - time.monotonic()))
 
         for index in lines.indexes.values():
-            if self._lines.indexes is lines.indexes and threading.main_thread().is_alive():
+            if (
+                self._lines.indexes is lines.indexes
+                and not self._closed
+                and threading.main_thread().is_alive()
+            ):
                 index.add_grams(give_way)
 
     def _with_filter(self, message: Message, work: Callable[[LineFilter], None]) -> None:

@@ -106,7 +106,7 @@ class LogView(View):
         self._state = {**self._state, "batch": self._batch, "count": 0, "why_empty": "Reading the logs…"}
 
     def close(self) -> None:
-        self._history.hold(Lines(), Course())
+        self._history.close()
         super().close()
 
     def _repeat_is_due(self) -> bool:
