@@ -76,7 +76,19 @@ PATTERNS = st.recursive(
         st.builds(
             str.format,
             st.sampled_from(
-                ["({})", "(?:{})", "(?i:{})", "{}?", "{}*", "{}+", "{}+?", "{}{{0}}", "{}{{1,2}}"]
+                [
+                    "({})",
+                    "(?:{})",
+                    "(?i:{})",
+                    "{}?",
+                    "{}*",
+                    "{}+",
+                    "{}+?",
+                    "{}{{0}}",
+                    "{}{{2}}",
+                    "{}{{1,2}}",
+                    "{}{{2,}}",
+                ]
             ),
             inner,
         ),
@@ -120,6 +132,10 @@ def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
         ("colou?r", {"color", "colour"}),
         ("Größenordnung", {"enordnung"}),
         (r"\d+", {""}),
+        ("id=0{3}7", {"id=0007"}),
+        ("(ab){2,}c", {"abab"}),
+        ("[ab]{2}", {"a", "b"}),
+        ("a{900}", {"a"}),
         ("[^]one class!-[^]", {""}),
     ],
 )
@@ -246,7 +262,18 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
 @given(
     st.lists(st.tuples(st.sampled_from("abc"), st.lists(TEXTS, max_size=6), st.booleans()), max_size=9),
     st.lists(
-        st.sampled_from([*WORDS, *PHRASES, "site-[12]|killed", r"\d\.\d", "^2026.*k$", r"\Around"]),
+        st.sampled_from(
+            [
+                *WORDS,
+                *PHRASES,
+                "site-[12]|killed",
+                r"\d\.\d",
+                "^2026.*k$",
+                r"\Around",
+                r"k0\.25|5E7F0{2}a1",
+                r"d0\.25|1-7{2}\[",
+            ]
+        ),
         min_size=1,
         max_size=4,
     ),

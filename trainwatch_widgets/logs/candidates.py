@@ -16,7 +16,8 @@ from trainwatch_widgets.logs.lines import SEARCHED, SLICE_LINES, Lines, key_of, 
 
 _WORTH_SKIMMING = 0.2  # of a page's lines
 _NUMBER, _SHORTEST_NUMBER = re.compile(r"[ -/:-@]?[0-9][ -@]*"), 4  # with the punctuation around it
-# The optimiser would join the two filters, and so put every line to both.
+_NEVER_LOGGED = "\x7f" * 4
+# The optimiser would join the filters, and so put every line to them all.
 _AS_WRITTEN = pl.QueryOptFlags(predicate_pushdown=False)
 
 
@@ -67,7 +68,10 @@ class Candidates:
         parts = [self._rows(one, needed) for one in _joined(filter(self.count, left))]
         if not parts:
             return SEARCHED.to_frame()[list(columns)]
-        found = pl.concat(parts, rechunk=False).lazy().filter("may_fit").filter(self._test).select(columns)
+        left_over = pl.concat(parts, rechunk=False).lazy().filter("may_fit")
+        for number in self._clues[:-1]:
+            left_over = left_over.filter(pl.col("text").str.contains(number))
+        found = left_over.filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
     def _skim(self, slices: list[Slice], clue: str) -> None:
@@ -98,13 +102,20 @@ class Candidates:
 
 def _clues(wanted: LineFilter) -> list[str]:
     """Patterns that fit a page if the filter's fits one of its lines. One with a `^` would not."""
-    if wanted.regex:
-        words = few_clues(wanted.pattern)
-        return ["(?i)" + "|".join(map(pl.escape_regex, sorted(words)))] if all(words) else []
+    words = few_clues(wanted.pattern) if wanted.regex else {wanted.grep}
+    if not all(words):
+        return []
     # A log repeats its words, so a number rules out as much, and with no letter case it is found far faster.
-    number = max(_NUMBER.findall(wanted.grep), key=len, default="")
-    first = [pl.escape_regex(number)] if _SHORTEST_NUMBER <= len(number) < len(wanted.grep) else []
-    return [*first, wanted.pattern] if wanted.grep else []
+    numbers = {max(_NUMBER.findall(word), key=len, default="") for word in words}
+    first = [_any_of(numbers)] if min(map(len, numbers)) >= _SHORTEST_NUMBER and numbers != words else []
+    if numbers == words or (wanted.case_sensitive and not wanted.regex):
+        return [*first, _any_of(words)]
+    # Where all spellings begin with one digit, the regex engine stops at each such digit in the log.
+    return [*first, "(?i)" + _any_of({*words, _NEVER_LOGGED})]
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return "|".join(map(pl.escape_regex, sorted(words)))
 
 
 def _joined(slices: Iterable[Slice]) -> list[Slice]:

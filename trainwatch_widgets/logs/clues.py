@@ -51,13 +51,20 @@ def _alternatives(tokens: Iterator[str]) -> tuple[Words, bool]:
             words, exact = parts[-1]
             parts[-1] = (words | _NOTHING, True) if exact else (_NOTHING, False)
         elif token[0] in "*+{":
-            parts[-1] = (parts[-1][0] if token[0] == "+" else _NOTHING, False)
+            parts[-1] = _repeated(*parts[-1], {"*": "0,", "+": "1,"}.get(token[0], token.strip("{}?")))
         elif spelled := _SPELLED_OUT.fullmatch(token):
             parts.append((frozenset("".join(spelled.groups("")).lower()), True))
         else:
             parts.append((_NOTHING, False))
     found = list(map(_sequence, branches))
     return frozenset().union(*(words for words, _ in found)), all(exact for _, exact in found)
+
+
+def _repeated(words: Words, exact: bool, times: str) -> tuple[Words, bool]:
+    fewest, or_more, _ = times.partition(",")
+    if exact and len(words) == 1 and (length := int(fewest or 0) * len(min(words))) <= _LONGEST_WORD:
+        return frozenset([min(words) * int(fewest) if length else ""]), not or_more
+    return words if int(fewest or 0) else _NOTHING, False
 
 
 def _sequence(parts: list[tuple[Words, bool]]) -> tuple[Words, bool]:

@@ -13,11 +13,11 @@ from trainwatch_widgets.logs.clues import Words
 _LONGEST, _BITS = 4, 16
 _FIRST_BYTES = np.array([256**length - 1 for length in range(1, _LONGEST + 1)], np.uint32)
 _PADDING = np.zeros(_LONGEST, np.uint8)
-_FACTORS = np.array([2_654_435_769, 2_246_822_519], np.uint32)  # two hashes let through half of what one does
+_FACTOR = np.uint32(2_654_435_769)
 
 
 class Grams:
-    """For each stretch, a bit for each hash of a gram in it. The lines' shapes only save time."""
+    """For each stretch, a bit for the hash of each gram in it. The lines' shapes only save time."""
 
     def __init__(self, stretches: Iterable[tuple[pl.Series, NDArray[np.uint8]]]) -> None:
         rows = []
@@ -34,7 +34,7 @@ class Grams:
             return np.ones(len(self._bits), bool)
         stretches = np.arange(len(self._bits))[:, None, None]
         hashes = _hashed(_grams_of(words), stretches)
-        has_word = np.all(self._bits[stretches[..., None], hashes // 8] >> hashes % 8 & 1, axis=(2, 3))
+        has_word = np.all(self._bits[stretches, hashes // 8] >> hashes % 8 & 1, axis=2)
         return np.asarray(np.any(has_word, axis=1))
 
 
@@ -48,8 +48,7 @@ def _grams_of(words: Words) -> NDArray[np.uint32]:
 
 def _hashed(grams: NDArray[np.uint32], stretch: NDArray[np.intp]) -> NDArray[np.intp]:
     """Each stretch has a hash of its own, so that a rare gram does not pass for a common one in all."""
-    salted = grams * (2 * stretch + 1).astype(np.uint32)
-    return (salted[..., None] * _FACTORS >> (32 - _BITS)).astype(np.intp)
+    return (grams * (_FACTOR * (2 * stretch + 1)).astype(np.uint32) >> (32 - _BITS)).astype(np.intp)
 
 
 def _new_grams(stretch: pl.Series, shapes: NDArray[np.uint8]) -> NDArray[np.uint32]:

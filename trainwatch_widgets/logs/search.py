@@ -50,7 +50,8 @@ class Search:
             one for one in slices_of(lines) if one.reach >= (wanted.since or 0) and one.ids not in skipped
         )
         self._left = sorted(slices, key=lambda one: one.reach)
-        self._found = [pl.DataFrame(schema=SEARCHED).select(MERGE_ORDER)]
+        # A match is unsure while a slice that is left may have a later one.
+        self._sure = self._unsure = SEARCHED.to_frame()[list(MERGE_ORDER)]
         self._step = _FIRST_STEP
 
     @property
@@ -60,7 +61,7 @@ class Search:
     @property
     def count(self) -> int:
         """How many matches are known to have none that is still to be found among them."""
-        return self._sure().height
+        return self._sure.height
 
     def step(self, *, everything: bool = False) -> None:
         taken, lines = [], 0
@@ -68,22 +69,25 @@ class Search:
             taken.append(one := self._left.pop())
             lines += max(self._candidates.count(one), (one.stop - one.start) // _LOOKUP_GAIN)
         self._step = min(3 * self._step, _LONGEST_STEP)
-        self._found.append(self._candidates.passing(taken, MERGE_ORDER))
+        found = self._candidates.passing(taken, MERGE_ORDER)
         if not everything:
-            self._rule_out([one.ids for one in taken], self._found[-1]["id"].to_numpy())
+            self._rule_out([one.ids for one in taken], found["id"].to_numpy())
+        found = pl.concat([self._unsure, found], rechunk=False)
+        if self._left and found.height:
+            sure = found["order"] > self._left[-1].reach
+            found, self._unsure = found.filter(sure), found.filter(~sure)
+        self._sure = pl.concat([self._sure, found], rechunk=False)
 
     def matches(self, tail: int | None = None) -> "Matches":
-        found = self._sure() if tail is None else self._sure().top_k(tail, by=MERGE_ORDER)
-        return Matches(self._lines, merged_ids(found))
+        found = self._sure
+        if tail and tail < found.height:  # `top_k` takes five times as long
+            found = found.filter(found["order"] >= np.partition(found["order"].to_numpy(), -tail)[-tail])
+        return Matches(self._lines, merged_ids(found)[-(tail or 0) :])
 
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
         starts, stops = np.searchsorted(ascending_ids, np.array(searched, np.uint32).reshape(-1, 2)).T
         empty = itertools.compress(searched, starts == stops)
         self.ruled_out = self.ruled_out._replace(stretches=self.ruled_out.stretches.union(empty))
-
-    def _sure(self) -> pl.DataFrame:
-        found = pl.concat(self._found, rechunk=False)
-        return found.filter(found["order"] > self._left[-1].reach) if self._left else found
 
 
 @dataclass(frozen=True, eq=False)
