@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from trainwatch_widgets.logs.clues import few_clues
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES
-from trainwatch_widgets.logs.lines import SEARCHED, SLICE_LINES, Lines, key_of, reaches_of
+from trainwatch_widgets.logs.lines import NO_LINES, SLICE_LINES, Lines, key_of, reaches_of
 
 _WORTH_SKIMMING = 0.2  # of a page's lines
 _NUMBER, _SHORTEST_NUMBER = re.compile(r"[ -/:-@]?[0-9][ -@]*"), 4  # with the punctuation around it
@@ -27,6 +27,10 @@ class Slice(NamedTuple):
     stop: int
     reach: int
     ids: tuple[int, int]  # the first, and one past the last
+
+    @property
+    def lines(self) -> int:
+        return self.stop - self.start
 
     @property
     def pages(self) -> slice:
@@ -50,40 +54,51 @@ class Candidates:
         indexes = enumerate(lines.indexes.get(key_of(block)) for block in lines.blocks)
         self._indexes = {number: index for number, index in indexes if index and self._clues}
         self._shares: dict[int, NDArray[np.float64]] = {}
+        self._skimmed: set[Slice] = set()
 
     def count(self, one: Slice) -> int:
         """About how many there are. Zero is sure."""
         if one.block not in self._indexes:
-            return one.stop - one.start
+            return one.lines
         if one.block not in self._shares:
             self._shares[one.block] = self._indexes[one.block].shares(self._pattern)
         return math.ceil(PAGE_LINES * float(self._shares[one.block][one.pages].sum()))
 
-    def passing(self, slices: Iterable[Slice], columns: Sequence[str]) -> pl.DataFrame:
+    def skim(self, slices: Iterable[Slice]) -> None:
+        """Lower the counts, by the clue that is quickest to look for."""
+        fresh = set(slices) - self._skimmed
+        self._skimmed |= fresh
+        for clue in self._clues[:1]:
+            self._skim(filter(self.count, fresh), clue)
+
+    def passing(self, slices: Sequence[Slice], columns: Sequence[str]) -> pl.DataFrame:
         """The lines of these slices that pass the filter, in the order of their ids."""
+        self.skim(slices)
         left = list(filter(self.count, slices))
-        for clue in self._clues:
-            self._skim([one for one in _joined(left) if one.block in self._indexes], clue)
+        for clue in self._clues[1:]:
+            self._skim(left, clue)
         needed = list({*columns, *self._test.meta.root_names()})
         parts = [self._rows(one, needed) for one in _joined(filter(self.count, left))]
         if not parts:
-            return SEARCHED.to_frame()[list(columns)]
+            return NO_LINES[list(columns)]
         left_over = pl.concat(parts, rechunk=False).lazy().filter("may_fit")
         for number in self._clues[:-1]:
             left_over = left_over.filter(pl.col("text").str.contains(number))
         found = left_over.filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
-    def _skim(self, slices: list[Slice], clue: str) -> None:
+    def _skim(self, slices: Iterable[Slice], clue: str) -> None:
         """Search pages with many candidates whole, which is twice as fast as line by line."""
         crowded = [
             (one.block, one.pages.start + pages)
-            for one in slices
-            if len(pages := np.flatnonzero(self._shares[one.block][one.pages] >= _WORTH_SKIMMING))
+            for one in _joined(slices)
+            if one.block in self._indexes
+            and len(pages := np.flatnonzero(self._shares[one.block][one.pages] >= _WORTH_SKIMMING))
         ]
         if not crowded:
             return
-        text = pl.concat((self._indexes[block].pages[pages] for block, pages in crowded), rechunk=False)
+        picked = (self._indexes[block].pages[pl.Series(pages.astype(np.uint32))] for block, pages in crowded)
+        text = pl.concat(picked, rechunk=False)
         holds = text.to_frame().lazy().select(pl.first().str.contains(clue)).collect(engine="streaming")
         ends = np.cumsum([len(pages) for _, pages in crowded])
         for (block, pages), found in zip(crowded, np.split(holds[:, 0].to_numpy(), ends[:-1]), strict=True):

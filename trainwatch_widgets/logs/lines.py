@@ -28,6 +28,7 @@ SEARCHED = pl.Schema(
         **dict.fromkeys(("head", "headed", "timed", "zoned", "traceback", "alarm"), pl.Boolean()),
     }
 )
+NO_LINES = pl.DataFrame(schema=SEARCHED)
 # These are mostly small, so a block keeps each in as few bytes as its values need.
 PACKED = pl.Schema({"file": pl.UInt32(), "line": pl.UInt32(), "late": pl.Int64(), "logger": pl.Categorical()})
 # The log comes before the id so that nothing gets between a traceback and its first line.

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.candidates import Candidates, slices_of
+from trainwatch_widgets.logs.candidates import Candidates, Slice, slices_of
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.lines import MERGE_ORDER, SEARCHED, Lines, merged_ids
+from trainwatch_widgets.logs.lines import MERGE_ORDER, NO_LINES, Lines, merged_ids
 from trainwatch_widgets.logs.parse import among
 
 _FIRST_STEP, _LONGEST_STEP = 50_000, 400_000  # lines
@@ -51,8 +51,8 @@ class Search:
         )
         self._left = sorted(slices, key=lambda one: one.reach)
         # A match is unsure while a slice that is left may have a later one.
-        self._sure = self._unsure = SEARCHED.to_frame()[list(MERGE_ORDER)]
-        self._step = _FIRST_STEP
+        self._sure = self._unsure = NO_LINES[list(MERGE_ORDER)]
+        self._to_skim = self._to_test = _FIRST_STEP
 
     @property
     def done(self) -> bool:
@@ -64,11 +64,8 @@ class Search:
         return self._sure.height
 
     def step(self, *, everything: bool = False) -> None:
-        taken, lines = [], 0
-        while self._left and (everything or lines < self._step):
-            taken.append(one := self._left.pop())
-            lines += max(self._candidates.count(one), (one.stop - one.start) // _LOOKUP_GAIN)
-        self._step = min(3 * self._step, _LONGEST_STEP)
+        taken = self._left[:] if everything else self._next_slices()
+        del self._left[len(self._left) - len(taken) :]
         found = self._candidates.passing(taken, MERGE_ORDER)
         if not everything:
             self._rule_out([one.ids for one in taken], found["id"].to_numpy())
@@ -84,10 +81,30 @@ class Search:
             found = found.filter(found["order"] >= np.partition(found["order"].to_numpy(), -tail)[-tail])
         return Matches(self._lines, merged_ids(found)[-(tail or 0) :])
 
+    def _next_slices(self) -> list[Slice]:
+        """Skimming often leaves nothing. Where it leaves much, a little of that may fill a screen."""
+        count = self._candidates.count
+        skimmed, self._to_skim = _step(
+            reversed(self._left), self._to_skim, lambda one: max(count(one), one.lines // _LOOKUP_GAIN)
+        )
+        self._candidates.skim(skimmed)
+        taken, self._to_test = _step(skimmed, self._to_test, count)
+        return taken
+
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
         starts, stops = np.searchsorted(ascending_ids, np.array(searched, np.uint32).reshape(-1, 2)).T
         empty = itertools.compress(searched, starts == stops)
         self.ruled_out = self.ruled_out._replace(stretches=self.ruled_out.stretches.union(empty))
+
+
+def _step(slices: Iterable[Slice], size: int, cost: Callable[[Slice], int]) -> tuple[list[Slice], int]:
+    """As many of the slices as make a step, and the size of the next. That grows if this one was full."""
+    taken, lines = [], 0
+    for one in slices:
+        taken.append(one)
+        if (lines := lines + cost(one)) >= size:
+            return taken, min(3 * size, _LONGEST_STEP)
+    return taken, size
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +141,7 @@ class Matches:
 
     def next_alarm(self, key: Sequence[int], *, back: bool) -> int | None:
         """Where the nearest error or traceback begins, after a line or before it."""
-        marks = (block["id", "alarm"] for block in (SEARCHED.to_frame(), *self.lines.blocks))
+        marks = (block["id", "alarm"] for block in (NO_LINES, *self.lines.blocks))
         alarms = self._positions(pl.concat(marks, rechunk=False).lazy().filter("alarm").select("id"))
         nearest = (
             alarms[alarms < self.from_key(key)][-1:]

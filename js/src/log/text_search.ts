@@ -15,11 +15,12 @@ export function literal(text: string): string {
 /** Also runs in a worker, from its own source text, so it may use nothing from outside. */
 function findMarks(pattern: RegExp, texts: string[]): (Marks | null)[] {
   return texts.map((text) => {
+    if (text.search(pattern) < 0) return null; // `matchAll` copies the pattern, which takes longer than this
     const marks: Marks = [];
     for (const match of text.matchAll(pattern)) {
       if (marks.push([match.index, match.index + match[0].length]) >= 50) break;
     }
-    return marks.length > 0 ? marks : null;
+    return marks;
   });
 }
 
