@@ -172,7 +172,7 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
     for text, where in (
         (r"loss=0\.\d+", "a regex that matches throughout"),
         (r"00000007-\w+", "one that matches only at the start"),
-        (r"0{7}7-", "the same with no rare word in it"),
+        (r"[0-0]{7}[7-7]-", "the same with no rare word in it"),
     ):
         yield row(True, where, usually(text, 9, pasted=True))
 
