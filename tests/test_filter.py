@@ -102,7 +102,8 @@ def test_a_search_knows_its_last_matches_first_and_finds_its_way_in_them(tmp_pat
         under_way.step()
         counts.append(under_way.count)
         assert under_way.matches().page()["text"].to_list() == texts[len(texts) - counts[-1] :]
-    assert 0 < counts[0] < counts[-2] < counts[-1] == 80
+    under_way.step()  # one too many
+    assert 0 < counts[0] < counts[-2] < counts[-1] == under_way.count == 80
 
     matches = under_way.matches()
     keys, errors = (

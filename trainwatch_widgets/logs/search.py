@@ -69,7 +69,7 @@ class Search:
         found = self._candidates.passing(taken, MERGE_ORDER)
         if not everything:
             self._rule_out([one.ids for one in taken], found["id"].to_numpy())
-        found = pl.concat([self._unsure, found], rechunk=False)
+        found, self._unsure = pl.concat([self._unsure, found], rechunk=False), found.clear()
         if self._left and found.height:
             sure = found["order"] > self._left[-1].reach
             found, self._unsure = found.filter(sure), found.filter(~sure)
