@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from trainwatch_widgets.metrics.base import POINT, points
@@ -97,6 +97,9 @@ def test_what_cannot_be_a_line_is_named_or_marked(values, log, note, lone):
     st.sampled_from([0, 0.9]),
     st.sampled_from([None, "time", "order"]),
 )
+@example([2e-309], True, 0, None)
+@example([1e-299], True, 0, None)
+@example([0, 5e-324], False, 0, None)
 def test_any_values_get_axes_that_hold_them(values, log, smoothing, axis):
     drawn = plotted(series(values), log=log, smoothing=smoothing, axis=axis)
     for (low, high), ticks in ((drawn.x_range, drawn.x_ticks()), (drawn.y_range, drawn.y_ticks())):

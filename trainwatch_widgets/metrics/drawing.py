@@ -67,7 +67,7 @@ def curve(
         order = np.argsort(x, kind="stable")
         x, value = x[order], value[order]
 
-    drawable = np.isfinite(value) & (value > 0 if log else True)
+    drawable = np.isfinite(value) & (value >= 1 / _LARGEST if log else True)
     y = _smooth(np.where(drawable, value, np.nan), smoothing)
     passes = np.cumsum(np.diff(x, prepend=-np.inf) < 0)
     rows = _in_view(x, zoom)
@@ -101,9 +101,11 @@ def extent(values: Iterable[Floats], *, log: bool = False, margin: float = 0) ->
     finite = finite[np.isfinite(finite)]
     finite = np.log10(finite) if log else finite
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
-    flat = high - low <= 1e-12 * abs(high)
-    room = (abs(high) / 10 or 1) if flat else (high - low) * margin
-    return (10 ** (low - room), 10 ** min(high + room, 305)) if log else (low - room, high + room)
+    if high - low <= max(1e-12 * abs(high), 1 / _LARGEST):
+        room = abs(high) / 10 if abs(high) > 1 / _LARGEST else 1
+    else:
+        room = (high - low) * margin
+    return (10 ** max(low - room, -305), 10 ** min(high + room, 305)) if log else (low - room, high + room)
 
 
 def ticks(low: float, high: float, most: int, *, log: bool = False, whole: bool = False) -> list[float]:
