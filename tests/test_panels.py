@@ -5,13 +5,14 @@ import queue
 import subprocess
 import sys
 import threading
+from unittest import mock
 
 import ipywidgets.widgets.widget
 import pytest
 
 from tests.support import RUNS, append, eventually, finish_simulator, line, pollers, start_simulator
 from trainwatch_widgets import Job, JobPanel, LogPanel, MetricsPanel, StatusPanel, TrainwatchError
-from trainwatch_widgets.logs import index
+from trainwatch_widgets.logs import candidates, index, lines, search
 from trainwatch_widgets.panels import log_history, presence
 from trainwatch_widgets.panels.files_view import FilesView
 from trainwatch_widgets.sources.folder.source import FolderRun
@@ -151,6 +152,22 @@ def test_a_background_fault_shows_in_the_panel_and_passes(show, tmp_path, monkey
         assert panel._head._status["state"] == "running"
     eventually(lambda: not panel._head._status["gaps"])
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_search_sends_its_first_match_then_a_full_screen_then_the_count(show, tmp_path, monkeypatch):
+    for module in (lines, candidates):
+        monkeypatch.setattr(module, "SLICE_LINES", 10)
+    monkeypatch.setattr(search, "_FIRST_STEP", 10)
+    monkeypatch.setattr(search, "_LONGEST_STEP", 10)
+    monkeypatch.setattr(log_history, "time", mock.Mock(monotonic=lambda: 0))
+    texts = ["needle" if at % 10 == 5 and at < 300 else "hay" for at in range(400)]
+    append(tmp_path / "a.log", "".join(line(text, at) for at, text in enumerate(texts)))
+    view, sent = show(LogPanel, tmp_path)._log, []
+    eventually(lambda: view._state.get("count") == len(texts))
+    monkeypatch.setattr(view, "send", sent.append)
+    tell(view, "search", search=1, filter={**view._start, "grep": "needle"}, screen=12)
+    eventually(lambda: sent and sent[-1]["whole"])
+    assert [reply["count"] for reply in sent] == [0, 1, 12, 30]
 
 
 def test_a_long_log_gets_its_grams_in_the_background_until_the_panel_closes(show, tmp_path, monkeypatch):

@@ -185,7 +185,7 @@ class LogView {
     const { model, results, list, look } = this;
     const names = model.get("_names");
     list.noticeScroll();
-    results.refresh(!list.following || this.toFind !== null);
+    results.refresh(!list.following || this.toFind !== null, Math.ceil(list.visible()));
     this.seek();
     const longest = Math.max(6, ...Object.keys(names.colors).map((site) => site.length));
     this.element.style.setProperty("--tw-site-width", `${Math.min(longest, 24) + 2}ch`);

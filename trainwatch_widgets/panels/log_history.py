@@ -18,7 +18,7 @@ from trainwatch_widgets.panels.view import Message, View
 from trainwatch_widgets.times import EPOCH, from_millis
 from trainwatch_widgets.watch.query import parse_query
 
-_SCREEN_LINES, _PAGE_LINES = 60, 300
+_PAGE_LINES = 300
 _PAINT_SECONDS = 0.12
 _KEPT_SEARCHES = 4  # a page that was closed never says bye
 _WORTH_GRAMS = 2_000_000  # lines. A pass over fewer takes less than a round trip.
@@ -58,13 +58,14 @@ class LogHistory:
         self.forget(view)
         self._asked = {**dict(list(self._asked.items())[1 - _KEPT_SEARCHES :]), view: asked}
         lines = self._lines.finished()  # the browser adds the unfinished ones
+        screen = min(max(1, message["screen"]), _PAGE_LINES)
 
         def found(matches: Matches, *, whole: bool) -> None:
             rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES))) if len(matches) else no_rows()
             reply("found", whole=whole, count=len(matches), next_id=lines.next_id, last_rows=rows)
 
         def run(wanted: LineFilter) -> None:
-            under_way, shown = Search(lines, wanted, self._ruled_out), -1
+            under_way, shown, due = Search(lines, wanted, self._ruled_out), -1, -math.inf
             while not under_way.done:
                 if self._asked.get(view) is not asked:
                     reply("expired")
@@ -72,11 +73,13 @@ class LogHistory:
                 self._searched_at = time.monotonic()
                 under_way.step()
                 self._ruled_out = under_way.ruled_out
-                if not under_way.done and shown < min(_SCREEN_LINES, under_way.count):
-                    shown = under_way.count
-                    found(under_way.matches(_SCREEN_LINES), whole=False)
+                count = min(screen, under_way.count)
+                # Drawing takes a core from the search, so a screen that is still filling is seldom sent.
+                if not under_way.done and shown < count and (count == screen or time.monotonic() >= due):
+                    found(under_way.matches(screen), whole=False)
+                    shown, due = count, time.monotonic() + _PAINT_SECONDS * bool(count)
                     # Counting takes every core, which the page and the next keystroke's search may need.
-                    if shown >= _SCREEN_LINES:
+                    if count == screen:
                         time.sleep(_PAINT_SECONDS)
             asked.matches = under_way.matches()
             found(asked.matches, whole=True)

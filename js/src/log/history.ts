@@ -43,10 +43,11 @@ export class History {
     [this.found, this.searching, this.located, this.error] = [null, null, null, ""];
   }
 
-  search(filter: object): void {
+  /** The last `screen` matches are sent as soon as they are known. */
+  search(filter: object, screen: number): void {
     if (this.askedAt !== null || this.searching !== null || this.error) return;
     this.searching = this.questions + 1;
-    this.ask({ type: "search", search: this.searching, filter });
+    this.ask({ type: "search", search: this.searching, filter, screen });
   }
 
   /** Fetch the page around a row that is not here. */

@@ -75,6 +75,11 @@ export class VirtualList {
     return this.shown;
   }
 
+  /** How many unwrapped rows fit on screen, with a fraction. */
+  visible(): number {
+    return this.element.clientHeight / ROW_HEIGHT;
+  }
+
   draw(wrapped: boolean): void {
     const fitting = wrapped ? (this.fitting ?? this.visible()) : null;
     this.element.classList.toggle("tw-wrapped", wrapped);
@@ -140,10 +145,6 @@ export class VirtualList {
       const there = this.window.children[offset] ?? null;
       if (there !== line) this.window.insertBefore(line, there);
     }
-  }
-
-  private visible(): number {
-    return this.element.clientHeight / ROW_HEIGHT;
   }
 
   private lastTop(): number {

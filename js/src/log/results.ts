@@ -73,8 +73,8 @@ export class Results {
     this.forget();
   }
 
-  /** `browsing` is whether the user has left the end, and so may want older lines. */
-  refresh(browsing: boolean): void {
+  /** `browsing` is whether the user has left the end, and so may want older lines. `screen` rows fit. */
+  refresh(browsing: boolean, screen: number): void {
     const { tail, choice, history, filter } = this;
     if (tail.epoch !== this.epoch) this.forget();
     this.epoch = tail.epoch;
@@ -93,7 +93,7 @@ export class Results {
     const wanted = !this.covered && !filter.error && (narrows(choice) || browsing);
     if (!wanted) history.clear();
     const outdated = history.found !== null && tail.lastDropped >= history.found.nextId;
-    if (wanted && (history.found === null || outdated)) history.search(this.question);
+    if (wanted && (history.found === null || outdated)) history.search(this.question, screen);
     // The first part of an answer may hold less than the tail does.
     this.found = history.found?.whole || (history.found?.count ?? 0) > matches.length ? history.found : null;
     if (!this.known) return;
