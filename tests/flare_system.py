@@ -43,6 +43,7 @@ def age_session(flag=pathlib.Path("age-session").absolute()):
         if flag.exists():
             manager = next(one for one in gc.get_objects() if type(one) is SessionManager)
             newest = list(manager.sessions.values())[-1]
+            newest.mark_active = lambda: None  # or a poll could revive it before each of the server's checks
             while newest in list(manager.sessions.values()):
                 newest.last_active_time = 0
                 time.sleep(0.1)
