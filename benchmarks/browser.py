@@ -172,7 +172,8 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
     for text, where in (
         (r"loss=0\.\d+", "a regex that matches throughout"),
         (r"00000007-\w+", "one that matches only at the start"),
-        (r"[0-0]{7}[7-7]-", "the same with no rare word in it"),
+        (r"\b0+7-", "the same with a short piece of a number"),
+        (r"[^\D1-9]{7}[^\D0-689]-", "the same, written so that the index rules out little"),
     ):
         yield row(True, where, usually(text, 9, pasted=True))
 

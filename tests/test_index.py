@@ -58,6 +58,11 @@ ATOMS += [
     "[ab]",
     "[^a]",
     "[a-k]",
+    "[0-2a-b]",
+    "[Z-a]",
+    r"\w",
+    r"[^\d\s]",
+    "(?-i)",
     "[]a]",
     "[a[b]]",
     "[ab&&b]",
@@ -133,7 +138,10 @@ def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
         ("Größenordnung", {"enordnung"}),
         (r"\d+", {""}),
         ("id=0{3}7", {"id=0007"}),
-        ("(ab){2,}c", {"abab"}),
+        ("(ab){2,}c", {"ababc"}),
+        (r"\b0+7-", {"07-"}),
+        ("round [1-3] ", {"round 1 ", "round 2 ", "round 3 "}),
+        ("round [0-9]", {"round "}),
         ("[ab]{2}", {"a", "b"}),
         ("a{900}", {"a"}),
         ("[^]one class!-[^]", {""}),
@@ -141,6 +149,34 @@ def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
 )
 def test_the_clues_are_the_longest_plain_words(pattern, words):
     assert clues(pattern) == words
+
+
+@pytest.fixture(scope="module")
+def indexed_short_texts():
+    """Few enough for each shape to be kept. Some lines that are not ASCII have the shape of one that is."""
+    texts = SHORT_TEXTS.sort().sample(200, seed=0).to_list()
+    texts += ["\N{KELVIN SIGN}", "a\N{ARABIC-INDIC DIGIT ONE}", "a\N{NO-BREAK SPACE}b", "ßß"]
+    texts += [bytes(code & 0x7F for code in text.encode()).decode() for text in texts[-4:]]
+    text = pl.Series(texts * 2)
+    return text, Index(Ribbon.of(text))
+
+
+@settings(max_examples=600)
+@given(PATTERNS, st.sampled_from(["", "(?i)"]))
+def test_no_line_that_a_regex_fits_is_ruled_out(indexed_short_texts, pattern, flags):
+    text, held = indexed_short_texts
+    fitting = text.str.contains(flags + pattern, strict=False).arg_true()
+    assert fitting.is_empty() or held.candidates(flags + pattern)[fitting].all()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sentence"),
+    [(r"(\d+\.){3}\d+", 0), (r"\b\d{6,}$", 1), (r"(?i)[r-z]{3}\W", 2), (r"\w+\.\d \w", 3)],
+)
+def test_a_regex_with_no_word_is_tried_on_the_sentences(pattern, sentence):
+    sentences = ["peer 10.0.0.{}", "got 100000{}", "{} TRY: on", "loss=0.{} mean"]
+    held = Index(Ribbon.of(pl.Series([one.format(n) for n in range(9) for one in sentences])))
+    assert np.flatnonzero(held.candidates(pattern)).tolist() == list(range(sentence, 36, 4))
 
 
 def test_only_two_other_letters_are_ascii_ones_in_another_case():
@@ -268,6 +304,8 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
                 *PHRASES,
                 "site-[12]|killed",
                 r"\d\.\d",
+                r"\d\w\d\w{5}-",
+                r"\w{5}$",
                 "^2026.*k$",
                 r"\Around",
                 r"k0\.25|5E7F0{2}a1",

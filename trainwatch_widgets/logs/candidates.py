@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import few_clues
+from trainwatch_widgets.logs.clues import few_clues, is_plain
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import NO_LINES, SLICE_LINES, Lines, key_of, reaches_of
@@ -51,8 +51,10 @@ class Candidates:
     def __init__(self, lines: Lines, wanted: LineFilter) -> None:
         self._blocks, self._test = lines.blocks, wanted.predicate(lines.sites)
         self._pattern, self._clues = wanted.pattern, _clues(wanted)
+        # The last clue of a plain text is that text, which the test looks for anyway.
+        self._sieves = self._clues if wanted.regex and not is_plain(self._pattern) else self._clues[:-1]
         indexes = enumerate(lines.indexes.get(key_of(block)) for block in lines.blocks)
-        self._indexes = {number: index for number, index in indexes if index and self._clues}
+        self._indexes = {number: index for number, index in indexes if index and wanted.grep}
         self._shares: dict[int, NDArray[np.float64]] = {}
         self._skimmed: set[Slice] = set()
 
@@ -82,8 +84,8 @@ class Candidates:
         if not parts:
             return NO_LINES[list(columns)]
         left_over = pl.concat(parts, rechunk=False).lazy().filter("may_fit")
-        for number in self._clues[:-1]:
-            left_over = left_over.filter(pl.col("text").str.contains(number))
+        for clue in self._sieves:
+            left_over = left_over.filter(pl.col("text").str.contains(clue))
         found = left_over.filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 

@@ -5,8 +5,9 @@ well under a microsecond, and then tells which few expressions are worth trying.
 only words.
 """
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 # The everyday syntax of polars' regular expressions. Anything else is an empty token.
 _TOKEN = re.compile(
@@ -15,19 +16,33 @@ _TOKEN = re.compile(
         | (?:\{[\d,]+\}|[*+?])\?? | [^][({\\] ) | .""",
     re.VERBOSE | re.DOTALL,
 )
-_SPELLED_OUT = re.compile(r"(?![.^$])([ -~])|\\(?![A-Za-z])([ -~])|\[(\w+)\]", re.ASCII)
+_SPELLED_OUT = re.compile(r"(?![.^$])([ -~])|\\(?![A-Za-z])([ -~])|\[((?:\w-\w|\w)+)\]", re.ASCII)
+_RANGE, _WIDEST_CLASS = re.compile("(.)-(.)"), 9  # one of all ten digits rules out nothing
 _MOST_SPELLINGS = 12
 _LONG_ENOUGH = 12
 _MOST_WORDS, _LONGEST_WORD = 64, 100
 
 Words = frozenset[str]
+_Part = tuple[Words, bool]  # and whether the words are all that it can match
 _NOTHING: Words = frozenset([""])
+_ANYTHING: _Part = (_NOTHING, False)
+
+
+def tokens_of(pattern: str) -> list[str]:
+    """A pattern of unusual syntax has none."""
+    tokens = _TOKEN.findall(pattern)
+    return tokens if all(tokens) else []
 
 
 def clues(pattern: str) -> Words:
     """Every match of a valid pattern holds one of these. They are ASCII in lower case, and can be empty."""
-    tokens = _TOKEN.findall(pattern)
-    return _alternatives(iter(tokens))[0] if all(tokens) else _NOTHING
+    return _alternatives(iter(tokens_of(pattern)))[0]
+
+
+def is_plain(pattern: str) -> bool:
+    """Whether its clues tell all about it."""
+    tokens = tokens_of(pattern)
+    return bool(tokens) and _alternatives(iter(tokens))[1]
 
 
 def few_clues(pattern: str) -> Words:
@@ -36,38 +51,51 @@ def few_clues(pattern: str) -> Words:
     return words if len(words) <= _MOST_WORDS else _NOTHING
 
 
-def _alternatives(tokens: Iterator[str]) -> tuple[Words, bool]:
-    """Read up to the end of a group. Also returns whether the words are all that it can match."""
-    branches: list[list[tuple[Words, bool]]] = [[]]
+def _alternatives(tokens: Iterator[str]) -> _Part:
+    """Read up to the end of a group."""
+    branches: list[list[list[_Part]]] = [[]]
     for token in tokens:
-        parts = branches[-1]
+        items = branches[-1]
         if token == ")":
             break
         if token == "|":
             branches.append([])
         elif token[0] == "(":
-            parts.append((_NOTHING, True) if token[-1] == ")" else _alternatives(tokens))
+            items.append([(_NOTHING, True) if token[-1] == ")" else _alternatives(tokens)])
         elif token[0] == "?":
-            words, exact = parts[-1]
-            parts[-1] = (words | _NOTHING, True) if exact else (_NOTHING, False)
+            words, exact = _sequence(items[-1])
+            items[-1] = [(words | _NOTHING, True) if exact else _ANYTHING]
         elif token[0] in "*+{":
-            parts[-1] = _repeated(*parts[-1], {"*": "0,", "+": "1,"}.get(token[0], token.strip("{}?")))
-        elif spelled := _SPELLED_OUT.fullmatch(token):
-            parts.append((frozenset("".join(spelled.groups("")).lower()), True))
+            times = {"*": "0,", "+": "1,"}.get(token[0], token.strip("{}?"))
+            items[-1] = _repeated(*_sequence(items[-1]), times)
         else:
-            parts.append((_NOTHING, False))
-    found = list(map(_sequence, branches))
+            items.append([_letters(token)])
+    found = [_sequence(itertools.chain.from_iterable(items)) for items in branches]
     return frozenset().union(*(words for words, _ in found)), all(exact for _, exact in found)
 
 
-def _repeated(words: Words, exact: bool, times: str) -> tuple[Words, bool]:
-    fewest, or_more, _ = times.partition(",")
-    if exact and len(words) == 1 and (length := int(fewest or 0) * len(min(words))) <= _LONGEST_WORD:
-        return frozenset([min(words) * int(fewest) if length else ""]), not or_more
-    return words if int(fewest or 0) else _NOTHING, False
+def _letters(token: str) -> _Part:
+    def spelled(span: re.Match[str]) -> str:
+        return "".join(map(chr, range(ord(span[1]), ord(span[2]) + 1)))
+
+    found = _SPELLED_OUT.fullmatch(token)
+    letters = frozenset(_RANGE.sub(spelled, "".join(found.groups(""))).lower() if found else "")
+    return (letters, True) if 0 < len(letters) <= _WIDEST_CLASS else _ANYTHING
 
 
-def _sequence(parts: list[tuple[Words, bool]]) -> tuple[Words, bool]:
+def _repeated(words: Words, exact: bool, times: str) -> list[_Part]:
+    least, or_more, _ = times.partition(",")
+    if not (fewest := int(least or 0)):
+        return [_ANYTHING]
+    if exact and len(words) == 1 and len(word := min(words)) * fewest <= _LONGEST_WORD:
+        words = frozenset([word * fewest])
+        if not or_more:
+            return [(words, True)]
+    # It both begins and ends with the words, so they join what comes before as well as what follows.
+    return [(words, exact), _ANYTHING, (words, exact)]
+
+
+def _sequence(parts: Iterable[_Part]) -> _Part:
     """Join neighbouring words, and keep the rarest stretch."""
     stretches = [_NOTHING]
     for words, exact in parts:

@@ -1,27 +1,28 @@
 """Tell which lines of a block cannot fit a pattern, without reading them. It takes three bytes a line.
 
-A log repeats a few sentences with other numbers in them. So a word is looked for in the *shapes* of those
-sentences, and a number or an id among the *grams* of each stretch of the block, once they are added.
+A log repeats a few sentences with other numbers in them. So a pattern is tried on the *shapes* of those
+sentences, and a number or an id is looked for among the *grams* of each stretch, once they are added.
 """
 
 import threading
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import Words, few_clues
+from trainwatch_widgets.logs.clues import Words, few_clues, is_plain
 from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.ribbon import Ribbon, strings
+from trainwatch_widgets.logs.shapes import blurred, blurred_pattern, blurred_word
 
 PAGE_LINES = 64
 
 _FEWEST_LINES, _STRETCH_LINES = 16_384, 4096
 _LONGEST_LINE = 1000  # bytes. Longer ones are data, and no sentences.
-_LOWER_CASE, _ASCII = np.uint8(0x20), np.uint8(0x7F)
-_FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
+_LAST_ASCII = 0x7F
 _FOLDS_TO_ASCII = {"\N{KELVIN SIGN}": "k", "\N{LATIN SMALL LETTER LONG S}": "s"}  # and no others do
 _RARE = 255
 
@@ -46,7 +47,8 @@ class Index:
         self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
         self._grams: Grams | None = None
         self._adding = threading.Lock()
-        self._has_lookalikes = _has_lookalikes(lines)
+        foreign = _not_ascii(lines)
+        self._has_lookalikes = bool(lines.text[foreign].str.contains("|".join(_FOLDS_TO_ASCII)).any())
         lines = Ribbon.of(_in_ascii(lines.text)) if self._has_lookalikes else lines
         sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
         counts = sample.filter(sample.str.len_bytes() <= _LONGEST_LINE).value_counts(sort=True)
@@ -54,6 +56,8 @@ class Index:
         starts, known = range(0, len(lines), _STRETCH_LINES), pl.Enum(self._shapes)
         codes = [_shapes(lines, start).cast(known, strict=False) for start in starts]
         self._codes = bytearray(pl.concat(codes).to_physical().fill_null(_RARE).cast(pl.UInt8).to_numpy())
+        self._foreign_shapes = set(np.unique(np.frombuffer(self._codes, np.uint8)[foreign]).tolist())
+        self._last_fitted: tuple[str | None, bytes] = (None, b"")
         by_stretch = np.split(np.frombuffer(self._codes, np.uint8), starts[1:])
         self._counts = np.array([np.bincount(own, minlength=_RARE + 1) for own in by_stretch], np.uint16)
 
@@ -84,27 +88,44 @@ class Index:
         """For each page, about which share of its lines may fit. Zero is sure. It looks at no line."""
         counts = self._counts @ np.frombuffer(self._fitting(pattern), np.uint8).astype(np.intp)
         if self._grams and counts.any():
-            counts *= self._grams.may_hold(_sought(pattern)[0])
+            counts *= self._grams.may_hold(_sought(pattern).words)
         return np.repeat(counts / _STRETCH_LINES, _STRETCH_LINES // PAGE_LINES)[: len(self.pages)]
 
     def _fitting(self, pattern: str) -> bytes:
         """For each shape, whether it may fit."""
-        _, parts = _sought(pattern)
-        fitting = bytearray(len(self._shapes)).ljust(_RARE + 1, b"\1")
-        for code in [code for part in parts for code, shape in enumerate(self._shapes) if part in shape]:
-            fitting[code] = True
-        return bytes(fitting)
+        last, fitting = self._last_fitted
+        if last != pattern:
+            codes = {_RARE, *self._codes_fitting(_sought(pattern))}
+            fitting = bytes(code in codes for code in range(_RARE + 1))
+            self._last_fitted = (pattern, fitting)
+        return fitting
+
+    def _codes_fitting(self, sought: "_Sought") -> set[int]:
+        codes = {code for part in sought.parts for code, shape in enumerate(self._shapes) if part in shape}
+        if codes and sought.blurred_pattern:
+            fits = pl.Series(self._shapes).str.contains(sought.blurred_pattern, strict=False).fill_null(True)
+            codes &= {*fits.arg_true(), *self._foreign_shapes}
+        return codes
+
+
+class _Sought(NamedTuple):
+    words: Words  # a line that fits has one of these,
+    parts: set[str]  # and its shape one of these
+    blurred_pattern: str
 
 
 @lru_cache(maxsize=8)
-def _sought(pattern: str) -> tuple[Words, set[str]]:
-    """A line that fits the pattern has one of these words, and one of these parts within its shape."""
+def _sought(pattern: str) -> _Sought:
     words = few_clues(pattern)
-    return words, {_blurred(np.frombuffer(word.encode(), np.uint8)).tobytes().decode() for word in words}
+    return _Sought(
+        words, set(map(blurred_word, words)), "" if is_plain(pattern) else blurred_pattern(pattern)
+    )
 
 
-def _has_lookalikes(lines: Ribbon) -> bool:
-    return bool(lines.codes.max() > _ASCII and lines.text.str.contains("|".join(_FOLDS_TO_ASCII)).any())
+def _not_ascii(lines: Ribbon) -> NDArray[np.intp]:
+    if lines.codes.max() <= _LAST_ASCII:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(np.maximum.reduceat(lines.codes, lines.offsets[:-1]) > _LAST_ASCII)
 
 
 def _in_ascii(text: pl.Series) -> pl.Series:
@@ -114,12 +135,4 @@ def _in_ascii(text: pl.Series) -> pl.Series:
 def _shapes(lines: Ribbon, start: int) -> pl.Series:
     """Of the stretch that begins with this line."""
     offsets = lines.offsets[start : start + _STRETCH_LINES + 1]
-    return strings(offsets - offsets[0], _blurred(lines.codes[offsets[0] : offsets[-1]]))
-
-
-def _blurred(codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Make both cases one, and all from `0` to `f`, and so all numbers and hexadecimal ids of one length."""
-    folded = codes | _LOWER_CASE
-    folded -= _FIRST_BLURRED  # spaces and most punctuation wrap around to the top
-    folded &= _ASCII
-    return folded.clip(_BLURRED, _ASCII, out=folded)
+    return strings(offsets - offsets[0], blurred(lines.codes[offsets[0] : offsets[-1]]))
