@@ -20,7 +20,7 @@ SEARCHES = {
     "a literal": (["-F"], LineFilter(grep="got result", case_sensitive=True)),
     "ignoring case": (["-F", "-i"], LineFilter(grep="GOT RESULT")),
     "a regex": ([], LineFilter(grep=r"loss=0\.\d+|site-[23] for", regex=True, case_sensitive=True)),
-    "a regex with no word": ([], LineFilter(grep=r"(\d+\.){3}\d+", regex=True, case_sensitive=True)),
+    "a regex with no word": ([], LineFilter(grep=r"\d\.\d{3,}", regex=True, case_sensitive=True)),
     # Shapes rule out little for these, and a script has no grams.
     "a word in one line of six": (["-F", "-i"], LineFilter(grep="site-2")),
     "a short piece of a number": (["-F", "-i"], LineFilter(grep="777-")),
