@@ -16,13 +16,12 @@ from numpy.typing import NDArray
 from trainwatch_widgets.logs.clues import Words, few_clues, is_plain
 from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.ribbon import Ribbon, strings
-from trainwatch_widgets.logs.shapes import blurred, blurred_pattern, blurred_word
+from trainwatch_widgets.logs.shapes import blurred, blurred_pattern, blurred_word, not_ascii
 
 PAGE_LINES = 64
 
 _FEWEST_LINES, _STRETCH_LINES = 16_384, 4096
 _LONGEST_LINE = 1000  # bytes. Longer ones are data, and no sentences.
-_LAST_ASCII = 0x7F
 _FOLDS_TO_ASCII = {"\N{KELVIN SIGN}": "k", "\N{LATIN SMALL LETTER LONG S}": "s"}  # and no others do
 _RARE = 255
 
@@ -47,7 +46,7 @@ class Index:
         self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
         self._grams: Grams | None = None
         self._adding = threading.Lock()
-        foreign = _not_ascii(lines)
+        foreign = not_ascii(lines)
         self._has_lookalikes = bool(lines.text[foreign].str.contains("|".join(_FOLDS_TO_ASCII)).any())
         lines = Ribbon.of(_in_ascii(lines.text)) if self._has_lookalikes else lines
         sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
@@ -120,12 +119,6 @@ def _sought(pattern: str) -> _Sought:
     return _Sought(
         words, set(map(blurred_word, words)), "" if is_plain(pattern) else blurred_pattern(pattern)
     )
-
-
-def _not_ascii(lines: Ribbon) -> NDArray[np.intp]:
-    if lines.codes.max() <= _LAST_ASCII:
-        return np.empty(0, np.intp)
-    return np.flatnonzero(np.maximum.reduceat(lines.codes, lines.offsets[:-1]) > _LAST_ASCII)
 
 
 def _in_ascii(text: pl.Series) -> pl.Series:

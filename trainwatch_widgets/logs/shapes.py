@@ -7,10 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.clues import tokens_of
+from trainwatch_widgets.logs.ribbon import Ribbon
 
 _LOWER_CASE, _ASCII = np.uint8(0x20), np.uint8(0x7F)
 _FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
-_IN_NO_SHAPE = 0
+_IN_NO_SHAPE = 0  # a class may not be empty
 _ANCHORS = ("^", "$", r"\A", r"\z", r"\b", r"\B")
 _MOST_TOKENS = 200
 _CHARACTERS = pl.Series([chr(code) for code in range(128)])
@@ -32,6 +33,13 @@ def blurred_pattern(pattern: str) -> str:
     """It fits the shape of every ASCII line that a valid pattern fits. If in doubt, it is empty."""
     tokens = tokens_of(pattern)
     return "".join(map(_blurred_token, tokens)) if len(tokens) <= _MOST_TOKENS else ""
+
+
+def not_ascii(lines: Ribbon) -> NDArray[np.intp]:
+    """The rows of whose shapes a blurred pattern tells nothing."""
+    if lines.codes.max() <= _ASCII:
+        return np.empty(0, np.intp)
+    return np.flatnonzero(np.maximum.reduceat(lines.codes, lines.offsets[:-1]) > _ASCII)
 
 
 @lru_cache(maxsize=1024)
