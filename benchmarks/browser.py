@@ -142,9 +142,13 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
         what = f"{'paste' if pasted else 'last keystroke'} to a screen of matches, {which}, ms"
         return what, millis, "an empty round trip and paint", round_trip(book)
 
-    book.run(1), book.run(2)
-    expect(book.find(".tw-scope")).to_contain_text("The newest 10,000 of")
-    early = entered("00007-", pasted=True)
+    def just_after_a_load() -> float:
+        book.restart_kernel()
+        book.run(0), book.run(1), book.run(2)
+        expect(book.find(".tw-scope")).to_contain_text("The newest 10,000 of")
+        return entered("00007-", pasted=True)
+
+    early = statistics.median(just_after_a_load() for _ in range(9))
     book.run(3)
     yield (
         "an empty round trip and paint after a pause, ms",
