@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tests.support import append, line
 from trainwatch_widgets import Job
 from trainwatch_widgets.logs import candidates, index, search, store
-from trainwatch_widgets.logs.clues import clues
+from trainwatch_widgets.logs.clues import clue_sets, clues
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.headers import LEVELS
@@ -126,7 +126,8 @@ def small_blocks():
 @given(PATTERNS)
 def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
     if (found := SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(pattern, strict=False))).len():
-        assert found.str.to_lowercase().str.contains_any(list(clues(pattern))).all()
+        for words in (clues(pattern), *clue_sets(pattern)):
+            assert found.str.to_lowercase().str.contains_any(list(words)).all()
 
 
 @pytest.mark.parametrize(
@@ -179,6 +180,19 @@ def test_a_regex_with_no_word_is_tried_on_the_sentences(pattern, sentence):
     assert np.flatnonzero(held.candidates(pattern)).tolist() == list(range(sentence, 36, 4))
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        ("(?i)rc=[^O]", ["rc=ERR"]),
+        ("(?i)rc=(?-i:[^O])", ["rc=ok", "rc=ERR"]),
+        ("rc=[^O]", ["rc=ok", "rc=ERR"]),
+    ],
+)
+def test_a_negated_letter_rules_out_both_its_cases_only_if_case_is_ignored(pattern, left):
+    text = pl.Series(["rc=ok", "rc=ERR"] * 2)
+    assert text.filter(Index(Ribbon.of(text)).candidates(pattern)).to_list() == left * 2
+
+
 def test_only_two_other_letters_are_ascii_ones_in_another_case():
     letters = pl.Series([chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000])
     assert set(letters.filter(letters.str.contains(r"(?i)[\x00-\x7f]"))) == set(index._FOLDS_TO_ASCII)
@@ -203,7 +217,7 @@ def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
 
 
 @settings(max_examples=200)
-@given(st.lists(st.tuples(st.text("aB1", max_size=7), st.integers(0, 1)), min_size=1, max_size=12))
+@given(st.lists(st.tuples(st.text("aZ1", max_size=7), st.integers(0, 1)), min_size=1, max_size=12))
 def test_every_piece_of_every_line_is_among_the_grams_whatever_the_shapes(rows):
     texts, shapes = zip(*rows, strict=True)
     grams = Grams([(pl.Series(texts), np.array(shapes, np.uint8))] * 2)
@@ -220,15 +234,34 @@ def test_a_word_is_looked_for_in_its_sentences():
     assert not held.candidates("traceback").any()
 
 
+def fitting_stretches(held, pattern):
+    return (held.shares(pattern) > 0).reshape(-1, index._STRETCH_LINES // index.PAGE_LINES).any(axis=1)
+
+
 @pytest.mark.parametrize("typed", ["@", "7@", "-7@", "0.75", "=0.75", "LOSS=0.75-7@"])
 def test_a_piece_of_any_length_is_looked_for_in_its_stretch(typed):
-    tasks = (uuid.uuid5(uuid.NAMESPACE_OID, str(n // 64)) for n in range(8 * index._STRETCH_LINES))
-    text = pl.Series([f"{task} loss=0.25-1a" for task in tasks]).scatter(5, "loss=0.75-7@")
-    held = Index(Ribbon.of(text))
-    assert fitting_pages(held, typed).all()
+    text = pl.Series(["loss=0.25-1a"] * 8 * index._STRETCH_LINES).scatter(5, "loss=0.75-7@")
+    held, pattern = Index(Ribbon.of(text)), LineFilter(grep=typed).pattern
+    assert fitting_stretches(held, pattern).all()
     held.add_grams()
-    by_stretch = fitting_pages(held, typed).reshape(8, -1).any(axis=1)
-    assert by_stretch.tolist() == [True] + [False] * 7
+    assert fitting_stretches(held, pattern).tolist() == [True] + [False] * 7
+
+
+@pytest.fixture(scope="module")
+def log_full_of_ids():
+    """Its ids set about 40% of the bits, so that by chance one bit would leave 20 of the 50 stretches."""
+    ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(n)) for n in range(index._STRETCH_LINES // 4)]
+    lines = [f"controller gave {task} to site-1" for task in ids] * 4 * 50
+    held = Index(Ribbon.of(pl.Series(lines).scatter(5, lines[5].replace("site-1", "site-4"))))
+    held.add_grams()
+    return held
+
+
+@pytest.mark.parametrize("pattern", ["site-4", "(?i)controller.*SITE-4", r"gave \S+ to site-[45]$"])
+def test_a_word_with_one_rare_gram_stands_out_among_ids(log_full_of_ids, pattern):
+    first, *others = fitting_stretches(log_full_of_ids, pattern)
+    assert first
+    assert sum(others) < 12
 
 
 def test_secrets_and_tracebacks_are_found_as_in_a_log_too_short_for_an_index(tmp_path):

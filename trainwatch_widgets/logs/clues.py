@@ -20,7 +20,7 @@ _SPELLED_OUT = re.compile(r"(?![.^$])([ -~])|\\(?![A-Za-z])([ -~])|\[((?:\w-\w|\
 _RANGE, _WIDEST_CLASS = re.compile("(.)-(.)"), 9  # one of all ten digits rules out nothing
 _MOST_SPELLINGS = 12
 _LONG_ENOUGH = 12
-_MOST_WORDS, _LONGEST_WORD = 64, 100
+_MOST_WORDS, _LONGEST_WORD, _MOST_SETS = 64, 100, 4
 
 Words = frozenset[str]
 _Part = tuple[Words, bool]  # and whether the words are all that it can match
@@ -47,11 +47,27 @@ def is_plain(pattern: str) -> bool:
 
 def few_clues(pattern: str) -> Words:
     """The same, but none where they are too many to save time. Users paste whole lists."""
-    words = frozenset(word[:_LONGEST_WORD] for word in clues(pattern))
+    return _few(clues(pattern))
+
+
+def clue_sets(pattern: str) -> list[Words]:
+    """Every match holds a word of each. Which is rarest in a log, only its index can tell."""
+    first, *others = _branches(iter(tokens_of(pattern)))
+    sets = [clues(pattern)] if others else _stretches(first)
+    return [_few(words) for words in sorted(dict.fromkeys(sets), key=_rarity, reverse=True)[:_MOST_SETS]]
+
+
+def _few(words: Words) -> Words:
+    words = frozenset(word[:_LONGEST_WORD] for word in words)
     return words if len(words) <= _MOST_WORDS else _NOTHING
 
 
 def _alternatives(tokens: Iterator[str]) -> _Part:
+    found = list(map(_sequence, _branches(tokens)))
+    return frozenset().union(*(words for words, _ in found)), all(exact for _, exact in found)
+
+
+def _branches(tokens: Iterator[str]) -> list[Iterable[_Part]]:
     """Read up to the end of a group."""
     branches: list[list[list[_Part]]] = [[]]
     for token in tokens:
@@ -70,8 +86,7 @@ def _alternatives(tokens: Iterator[str]) -> _Part:
             items[-1] = _repeated(*_sequence(items[-1]), times)
         else:
             items.append([_letters(token)])
-    found = [_sequence(itertools.chain.from_iterable(items)) for items in branches]
-    return frozenset().union(*(words for words, _ in found)), all(exact for _, exact in found)
+    return [itertools.chain.from_iterable(items) for items in branches]
 
 
 def _letters(token: str) -> _Part:
@@ -96,12 +111,20 @@ def _repeated(words: Words, exact: bool, times: str) -> list[_Part]:
 
 
 def _sequence(parts: Iterable[_Part]) -> _Part:
-    """Join neighbouring words, and keep the rarest stretch."""
+    stretches = _stretches(parts)
+    return max(stretches, key=_rarity), len(stretches) == 1
+
+
+def _stretches(parts: Iterable[_Part]) -> list[Words]:
+    """Join neighbouring words."""
     stretches = [_NOTHING]
     for words, exact in parts:
         if exact and len(stretches[-1]) * len(words) <= _MOST_SPELLINGS:
             stretches[-1] = frozenset(start + end for start in stretches[-1] for end in words)
         else:
             stretches += [words] if exact else [words, _NOTHING]
-    rarest = max(stretches, key=lambda words: (min(_LONG_ENOUGH, *map(len, words)), -len(words)))
-    return rarest, len(stretches) == 1
+    return stretches
+
+
+def _rarity(words: Words) -> tuple[int, int]:
+    return min(_LONG_ENOUGH, *map(len, words)), -len(words)

@@ -12,7 +12,8 @@ from trainwatch_widgets.logs.clues import Words
 
 _LONGEST, _BITS = 4, 16
 _FIRST_BYTES = np.array([256**length - 1 for length in range(1, _LONGEST + 1)], np.uint32)
-_PADDING = np.zeros(_LONGEST, np.uint8)
+_PADDING, _LOWER_CASE = np.zeros(_LONGEST, np.uint8), np.uint8(0x20)
+_TOP_BITS, _G_TO_TOP_BITS = np.uint32(0x80808080), np.uint32(0x01010101 * (0x80 - ord("g")))
 _FACTOR = np.uint32(2_654_435_769)
 
 
@@ -22,14 +23,16 @@ class Grams:
     def __init__(self, stretches: Iterable[tuple[pl.Series, NDArray[np.uint8]]]) -> None:
         rows = []
         for number, (lines, shapes) in enumerate(stretches):
-            longest = np.frombuffer(_distinct(_new_grams(lines, shapes)).tobytes().lower(), "<u4")
-            seen = np.zeros(2**_BITS, bool)
-            seen[_hashed(longest & _FIRST_BYTES[:, None], np.array(number))] = True
+            longest, seen = _new_grams(lines, shapes), np.zeros(2**_BITS, bool)
+            # Most are repeats, but sorting those out takes up to four times as long as hashing them all.
+            for first_bytes in _FIRST_BYTES:
+                seen[_hashed(longest & first_bytes, np.array(number))] = True
+            seen[_hashed(_spares(longest), np.array(number))] = True
             rows.append(np.packbits(seen, bitorder="little"))
         self._bits = np.array(rows)
 
     def may_hold(self, words: Words) -> NDArray[np.bool_]:
-        """For each stretch, whether it has all the grams of one of the words. They are in lower case."""
+        """For each stretch, whether it has all the grams of one of the words, in any letter case."""
         if not all(words):
             return np.ones(len(self._bits), bool)
         stretches = np.arange(len(self._bits))[:, None, None]
@@ -41,9 +44,21 @@ class Grams:
 @lru_cache(maxsize=8)
 def _grams_of(words: Words) -> NDArray[np.uint32]:
     """A row for each word. The rows of the shorter ones repeat."""
-    rows = [_at_every_byte(np.frombuffer(word.encode(), np.uint8)) for word in words]
-    whole = [row[: max(1, len(row) - _LONGEST + 1)] for row in rows]
-    return np.array([np.resize(row, max(map(len, whole))) for row in whole])
+    rows = []
+    for word in words:
+        grams = _at_every_byte(np.frombuffer(word.encode(), np.uint8))
+        longest = grams[: 1 - _LONGEST]
+        rows.append(np.append(longest, _spares(longest)) if len(longest) else grams[:1])
+    return np.array([np.resize(row, max(map(len, rows))) for row in rows])
+
+
+def _spares(grams: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Ids set nearly half of the bits, and one gram may be all that is rare about `site-4`.
+
+    So each of the few grams with a letter from `g` to `z` has two more bits.
+    """
+    wordy = grams[(grams + _G_TO_TOP_BITS) & _TOP_BITS > 0]
+    return np.concatenate([wordy ^ _TOP_BITS, ~wordy])
 
 
 def _hashed(grams: NDArray[np.uint32], stretch: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -65,17 +80,11 @@ def _new_grams(stretch: pl.Series, shapes: NDArray[np.uint8]) -> NDArray[np.uint
     return np.concatenate([_at_every_byte(_bytes(lines.take(order[~follows]))), _at_every_byte(own)[new]])
 
 
-def _distinct(grams: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """`np.unique` takes seven times as long."""
-    grams = np.sort(grams)
-    return np.concatenate([grams[:1], grams[1:][grams[1:] != grams[:-1]]])
-
-
 def _bytes(lines: pa.LargeStringArray) -> NDArray[np.uint8]:
     _, offsets, data = lines.buffers()
     return np.frombuffer(data, np.uint8, np.frombuffer(offsets, np.int64)[len(lines)])
 
 
 def _at_every_byte(codes: NDArray[np.uint8]) -> NDArray[np.uint32]:
-    """The last three are shorter, as they end in zeros."""
-    return np.ndarray(len(codes), "<u4", np.concatenate([codes, _PADDING]), strides=1)
+    """In lower case. The last three are shorter, as they end in zeros."""
+    return np.ndarray(len(codes), "<u4", np.concatenate([codes | _LOWER_CASE, _PADDING]), strides=1)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import Words, few_clues, is_plain
+from trainwatch_widgets.logs.clues import Words, clue_sets, is_plain
 from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.ribbon import Ribbon, strings
 from trainwatch_widgets.logs.shapes import blurred, blurred_pattern, blurred_word, not_ascii
@@ -86,8 +86,9 @@ class Index:
     def shares(self, pattern: str) -> NDArray[np.float64]:
         """For each page, about which share of its lines may fit. Zero is sure. It looks at no line."""
         counts = self._counts @ np.frombuffer(self._fitting(pattern), np.uint8).astype(np.intp)
-        if self._grams and counts.any():
-            counts *= self._grams.may_hold(_sought(pattern).words)
+        for words in _sought(pattern).clue_sets:
+            if self._grams and counts.any():
+                counts *= self._grams.may_hold(words)
         return np.repeat(counts / _STRETCH_LINES, _STRETCH_LINES // PAGE_LINES)[: len(self.pages)]
 
     def _fitting(self, pattern: str) -> bytes:
@@ -108,16 +109,16 @@ class Index:
 
 
 class _Sought(NamedTuple):
-    words: Words  # a line that fits has one of these,
-    parts: set[str]  # and its shape one of these
+    clue_sets: list[Words]
+    parts: set[str]  # the shape of a line that fits has one of these
     blurred_pattern: str
 
 
 @lru_cache(maxsize=8)
 def _sought(pattern: str) -> _Sought:
-    words = few_clues(pattern)
+    sets = clue_sets(pattern)
     return _Sought(
-        words, set(map(blurred_word, words)), "" if is_plain(pattern) else blurred_pattern(pattern)
+        sets, set(map(blurred_word, sets[0])), "" if is_plain(pattern) else blurred_pattern(pattern)
     )
 
 

@@ -32,7 +32,10 @@ def blurred_word(word: str) -> str:
 def blurred_pattern(pattern: str) -> str:
     """It fits the shape of every ASCII line that a valid pattern fits. If in doubt, it is empty."""
     tokens = tokens_of(pattern)
-    return "".join(map(_blurred_token, tokens)) if len(tokens) <= _MOST_TOKENS else ""
+    if len(tokens) > _MOST_TOKENS:
+        return ""
+    caseless = pattern.startswith("(?i)") and not any(token[0] == "(" and "-" in token for token in tokens)
+    return "".join(_blurred_token(token, caseless) for token in tokens)
 
 
 def not_ascii(lines: Ribbon) -> NDArray[np.intp]:
@@ -43,13 +46,14 @@ def not_ascii(lines: Ribbon) -> NDArray[np.intp]:
 
 
 @lru_cache(maxsize=1024)
-def _blurred_token(token: str) -> str:
+def _blurred_token(token: str, caseless: bool) -> str:
     if token[0] in "|)?*+{":
         return token
     if token in _ANCHORS:
         return "(?:)"
     if token[0] == "(":
         return "" if token[-1] == ")" else "(?:"
-    fits = _CHARACTERS.str.contains(f"(?s){token}|(?i){token}")  # whichever flags are on
+    # Unless case is sure to be ignored, `[^O]` can fit an `o`.
+    fits = _CHARACTERS.str.contains(f"(?is){token}" if caseless else f"(?s){token}|(?i){token}")
     codes = {_IN_NO_SHAPE, *blurred(np.flatnonzero(fits).astype(np.uint8)).tolist()}
     return "[" + "".join(rf"\x{code:02x}" for code in sorted(codes)) + "]"
