@@ -1,5 +1,6 @@
 """The panels' kernel side, with the test playing the browser."""
 
+import itertools
 import json
 import queue
 import subprocess
@@ -154,20 +155,23 @@ def test_a_background_fault_shows_in_the_panel_and_passes(show, tmp_path, monkey
     assert capfd.readouterr() == ("", "")
 
 
-def test_a_search_sends_its_first_match_then_a_full_screen_then_the_count(show, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("step_seconds", "counts"), [(0, [12, 30]), (1, [*range(1, 13), 30])])
+def test_a_search_sends_a_full_screen_before_the_count_and_less_only_if_slow(
+    show, tmp_path, monkeypatch, step_seconds, counts
+):
     for module in (lines, candidates):
         monkeypatch.setattr(module, "SLICE_LINES", 10)
     monkeypatch.setattr(search, "_FIRST_STEP", 10)
     monkeypatch.setattr(search, "_LONGEST_STEP", 10)
-    monkeypatch.setattr(log_history, "time", mock.Mock(monotonic=lambda: 0))
+    monkeypatch.setattr(log_history, "time", mock.Mock(monotonic=itertools.count(0, step_seconds).__next__))
     texts = ["needle" if at % 10 == 5 and at < 300 else "hay" for at in range(400)]
     append(tmp_path / "a.log", "".join(line(text, at) for at, text in enumerate(texts)))
     view, sent = show(LogPanel, tmp_path)._log, []
     eventually(lambda: view._state.get("count") == len(texts))
     monkeypatch.setattr(view, "send", sent.append)
     tell(view, "search", search=1, filter={**view._start, "grep": "needle"}, screen=12)
-    eventually(lambda: sent and sent[-1]["whole"])
-    assert [reply["count"] for reply in sent] == [0, 1, 12, 30]
+    eventually(lambda: sent and sent[-1].get("whole"))
+    assert [reply.get("count", reply["type"]) for reply in sent] == ["searching", *counts]
 
 
 def test_a_long_log_gets_its_grams_in_the_background_until_the_panel_closes(show, tmp_path, monkeypatch):

@@ -15,7 +15,9 @@ from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import MERGE_ORDER, NO_LINES, Lines, merged_ids
 from trainwatch_widgets.logs.parse import among
 
-_FIRST_STEP, _LONGEST_STEP = 50_000, 400_000  # lines
+# In lines. Any step costs a few milliseconds, but a search can only be given up between two.
+_FIRST_STEP, _LONGEST_STEP, _LONGEST_SKIM = 50_000, 400_000, 2_000_000
+_GROWTH = 4
 _PAGE_LINES = 25_000
 _LOOKUP_GAIN = 40  # so many lines are looked up in the index in the time that it takes to search one
 
@@ -52,7 +54,7 @@ class Search:
         self._left = sorted(slices, key=lambda one: one.reach)
         # A match is unsure while a slice that is left may have a later one.
         self._sure = self._unsure = NO_LINES[list(MERGE_ORDER)]
-        self._to_skim = self._to_test = _FIRST_STEP
+        self._to_skim, self._to_test = _GROWTH * _FIRST_STEP, _FIRST_STEP
 
     @property
     def done(self) -> bool:
@@ -84,11 +86,15 @@ class Search:
     def _next_slices(self) -> list[Slice]:
         """Skimming often leaves nothing. Where it leaves much, a little of that may fill a screen."""
         count = self._candidates.count
-        skimmed, self._to_skim = _step(
+        skimmed, full = _step(
             reversed(self._left), self._to_skim, lambda one: max(count(one), one.lines // _LOOKUP_GAIN)
         )
+        if full:
+            self._to_skim = min(_GROWTH * self._to_skim, _LONGEST_SKIM)
         self._candidates.skim(skimmed)
-        taken, self._to_test = _step(skimmed, self._to_test, count)
+        taken, full = _step(skimmed, self._to_test, count)
+        if full:
+            self._to_test = min(_GROWTH * self._to_test, _LONGEST_STEP)
         return taken
 
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
@@ -97,14 +103,14 @@ class Search:
         self.ruled_out = self.ruled_out._replace(stretches=self.ruled_out.stretches.union(empty))
 
 
-def _step(slices: Iterable[Slice], size: int, cost: Callable[[Slice], int]) -> tuple[list[Slice], int]:
-    """As many of the slices as make a step, and the size of the next. That grows if this one was full."""
+def _step(slices: Iterable[Slice], size: int, cost: Callable[[Slice], int]) -> tuple[list[Slice], bool]:
+    """As many of the slices as make a step, and whether there were enough for a full one."""
     taken, lines = [], 0
     for one in slices:
         taken.append(one)
         if (lines := lines + cost(one)) >= size:
-            return taken, min(3 * size, _LONGEST_STEP)
-    return taken, size
+            return taken, True
+    return taken, False
 
 
 @dataclass(frozen=True, eq=False)

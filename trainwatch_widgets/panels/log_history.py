@@ -13,7 +13,7 @@ from trainwatch_widgets.logs.export import as_text
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.lines import Lines
 from trainwatch_widgets.logs.search import NOTHING_RULED_OUT, Matches, Search, search
-from trainwatch_widgets.panels.log_rows import encoded, no_rows
+from trainwatch_widgets.panels.log_rows import encoded
 from trainwatch_widgets.panels.view import Message, View
 from trainwatch_widgets.times import EPOCH, from_millis
 from trainwatch_widgets.watch.query import parse_query
@@ -61,11 +61,13 @@ class LogHistory:
         screen = min(max(1, message["screen"]), _PAGE_LINES)
 
         def found(matches: Matches, *, whole: bool) -> None:
-            rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES))) if len(matches) else no_rows()
+            rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES)))
             reply("found", whole=whole, count=len(matches), next_id=lines.next_id, last_rows=rows)
 
         def run(wanted: LineFilter) -> None:
-            under_way, shown, due = Search(lines, wanted, self._ruled_out), -1, -math.inf
+            reply("searching")  # the page holds its next question back until it has heard of this one
+            under_way = Search(lines, wanted, self._ruled_out)
+            shown, due = 0, time.monotonic() + _PAINT_SECONDS
             while not under_way.done:
                 if self._asked.get(view) is not asked:
                     reply("expired")
@@ -77,7 +79,7 @@ class LogHistory:
                 # Drawing takes a core from the search, so a screen that is still filling is seldom sent.
                 if not under_way.done and shown < count and (count == screen or time.monotonic() >= due):
                     found(under_way.matches(screen), whole=False)
-                    shown, due = count, time.monotonic() + _PAINT_SECONDS * bool(count)
+                    shown, due = count, time.monotonic() + _PAINT_SECONDS
                     # Counting takes every core, which the page and the next keystroke's search may need.
                     if count == screen:
                         time.sleep(_PAINT_SECONDS)

@@ -1,12 +1,10 @@
 """Lines as the browser gets them. `js/src/log/rows.ts` reads them."""
 
 from collections.abc import Collection
-from functools import cache
 
 import polars as pl
 
 from trainwatch_widgets.logs.headers import message
-from trainwatch_widgets.logs.lines import unpacked
 from trainwatch_widgets.logs.parse import among
 
 SHOWN_CHARACTERS = 4_000
@@ -25,8 +23,3 @@ def encoded(lines: pl.DataFrame, unfinished: Collection[int] = ()) -> str:
         text=text.str.head(SHOWN_CHARACTERS),
     )
     return rows.select(pl.all().implode()).write_ndjson()
-
-
-@cache
-def no_rows() -> str:
-    return encoded(unpacked([]))

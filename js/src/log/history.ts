@@ -99,7 +99,7 @@ export class History {
   private take({ search, whole, count, next_id, last_rows }: Reply & { type: "found" }): void {
     if (whole) [this.searching, this.located] = [null, null];
     // A part must not replace the whole of an older search, which someone may be reading.
-    if (!whole && (this.found?.whole || count === 0)) return;
+    if (!whole && this.found?.whole) return;
     const last = toRows(last_rows);
     const rows = new Map(last.map((row, index) => [count - last.length + index, row]));
     this.found = { search, whole, count, nextId: next_id, rows };

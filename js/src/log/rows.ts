@@ -109,7 +109,7 @@ export type Reply = { view: string; search: number; question: number } & (
   | { type: "located"; index: number | null; rows: string }
   | { type: "text"; text?: string; done?: boolean; why?: string }
   | { type: "refused"; why: string }
-  | { type: "expired" }
+  | { type: "searching" | "expired" }
 );
 
 export type LogModel = Model<Traits, Batch | Reply>;
