@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from trainwatch_widgets.logs.clues import Words
 
 _LONGEST, _BITS = 4, 16
-_FIRST_BYTES = np.array([256**length - 1 for length in range(1, _LONGEST + 1)], np.uint32)
 _PADDING, _LOWER_CASE = np.zeros(_LONGEST, np.uint8), np.uint8(0x20)
 _TOP_BITS, _G_TO_TOP_BITS = np.uint32(0x80808080), np.uint32(0x01010101 * (0x80 - ord("g")))
 _FACTOR = np.uint32(2_654_435_769)
@@ -23,11 +22,9 @@ class Grams:
     def __init__(self, stretches: Iterable[tuple[pl.Series, NDArray[np.uint8]]]) -> None:
         rows = []
         for number, (lines, shapes) in enumerate(stretches):
-            longest, seen = _new_grams(lines, shapes), np.zeros(2**_BITS, bool)
-            # Most are repeats, but sorting those out takes up to four times as long as hashing them all.
-            for first_bytes in _FIRST_BYTES:
-                seen[_hashed(longest & first_bytes, np.array(number))] = True
-            seen[_hashed(_spares(longest), np.array(number))] = True
+            seen = np.zeros(2**_BITS, bool)
+            for grams in _of_every_kind(_new_grams(lines, shapes)):
+                seen[_hashed(grams, np.array(number))] = True
             rows.append(np.packbits(seen, bitorder="little"))
         self._bits = np.array(rows)
 
@@ -52,12 +49,20 @@ def _grams_of(words: Words) -> NDArray[np.uint32]:
     return np.array([np.resize(row, max(map(len, rows))) for row in rows])
 
 
+def _of_every_kind(longest: NDArray[np.uint32]) -> list[NDArray[np.uint32]]:
+    """Most are repeats, but sorting those out takes up to four times as long as hashing them all."""
+    has_pair = np.zeros(2**16, bool)
+    has_pair[(longest & 0xFFFF).astype(np.intp)] = True
+    pairs = np.flatnonzero(has_pair).astype(np.uint32)
+    return [pairs & np.uint32(0xFF), pairs, longest & np.uint32(0xFFFFFF), longest, _spares(longest)]
+
+
 def _spares(grams: NDArray[np.uint32]) -> NDArray[np.uint32]:
     """Ids set nearly half of the bits, and one gram may be all that is rare about `site-4`.
 
     So each of the few grams with a letter from `g` to `z` has two more bits.
     """
-    wordy = grams[(grams + _G_TO_TOP_BITS) & _TOP_BITS > 0]
+    wordy = grams.compress((grams + _G_TO_TOP_BITS) & _TOP_BITS > 0)
     return np.concatenate([wordy ^ _TOP_BITS, ~wordy])
 
 
@@ -69,7 +74,7 @@ def _hashed(grams: NDArray[np.uint32], stretch: NDArray[np.intp]) -> NDArray[np.
 def _new_grams(stretch: pl.Series, shapes: NDArray[np.uint8]) -> NDArray[np.uint32]:
     """Leave out what a line has in common with the last one of its shape, which is most of a log."""
     lines = stretch.to_arrow(compat_level=pl.CompatLevel.oldest())
-    lengths, order = stretch.str.len_bytes().to_numpy(), np.argsort(shapes, kind="stable")
+    lengths, order = np.diff(_offsets(lines)), np.argsort(shapes, kind="stable")
     follows = np.diff(lengths[order], prepend=-1) == 0
     before = np.arange(len(order))
     before[order[follows]] = np.roll(order, 1)[follows]
@@ -80,9 +85,12 @@ def _new_grams(stretch: pl.Series, shapes: NDArray[np.uint8]) -> NDArray[np.uint
     return np.concatenate([_at_every_byte(_bytes(lines.take(order[~follows]))), _at_every_byte(own)[new]])
 
 
+def _offsets(lines: pa.LargeStringArray) -> NDArray[np.int64]:
+    return np.frombuffer(lines.buffers()[1], np.int64, len(lines) + 1)
+
+
 def _bytes(lines: pa.LargeStringArray) -> NDArray[np.uint8]:
-    _, offsets, data = lines.buffers()
-    return np.frombuffer(data, np.uint8, np.frombuffer(offsets, np.int64)[len(lines)])
+    return np.frombuffer(lines.buffers()[2], np.uint8, _offsets(lines)[-1])
 
 
 def _at_every_byte(codes: NDArray[np.uint8]) -> NDArray[np.uint32]:

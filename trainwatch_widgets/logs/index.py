@@ -103,8 +103,8 @@ class Index:
     def _codes_fitting(self, sought: "_Sought") -> set[int]:
         codes = {code for part in sought.parts for code, shape in enumerate(self._shapes) if part in shape}
         if codes and sought.blurred_pattern:
-            fits = pl.Series(self._shapes).str.contains(sought.blurred_pattern, strict=False).fill_null(True)
-            codes &= {*fits.arg_true(), *self._foreign_shapes}
+            fits = pl.Series(self._shapes).str.contains(sought.blurred_pattern, strict=False).to_list()
+            codes = {code for code in codes if fits[code] is not False or code in self._foreign_shapes}
         return codes
 
 
