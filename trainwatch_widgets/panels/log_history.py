@@ -54,6 +54,7 @@ class LogHistory:
         self._asked = {other: asked for other, asked in self._asked.items() if view not in (None, other)}
 
     def search(self, message: Message) -> None:
+        self._searched_at = time.monotonic()
         view, asked, reply = message["view"], _Asked(message["search"]), self._replier(message)
         self.forget(view)
         self._asked = {**dict(list(self._asked.items())[1 - _KEPT_SEARCHES :]), view: asked}

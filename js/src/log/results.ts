@@ -81,10 +81,12 @@ export class Results {
 
     const span = this.span();
     const candidates = span ? filter.candidates(tail.rows, this.model.get("_names").logs, span) : [];
-    this.known = filter.learn(candidates);
-    const matches = candidates.filter((row) => filter.marks(row));
+    const matching = () => {
+      this.known = filter.learn(candidates);
+      return candidates.filter((row) => filter.marks(row));
+    };
     const reachesBack = span !== null && (tail.rows[0]?.order ?? Infinity) < span.since;
-    const enough = choice.tail !== null && matches.length >= choice.tail;
+    const enough = choice.tail !== null && matching().length >= choice.tail;
     // A line cut for display may match in the part that only the kernel has.
     const doubtful = Boolean(choice.grep || choice.exclude) && candidates.some((row) => row.cut);
     this.covered = span !== null && (tail.whole || reachesBack || enough) && !doubtful;
@@ -94,6 +96,7 @@ export class Results {
     if (!wanted) history.clear();
     const outdated = history.found !== null && tail.lastDropped >= history.found.nextId;
     if (wanted && (history.found === null || outdated)) history.search(this.question, screen);
+    const matches = matching(); // only now, so that the kernel searches meanwhile
     // The first part of an answer may hold less than the tail does.
     this.found = history.found?.whole || (history.found?.count ?? 0) > matches.length ? history.found : null;
     if (!this.known) return;
