@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import few_clues, is_plain
+from trainwatch_widgets.logs.clues import clue_sets, is_plain
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import NO_LINES, SLICE_LINES, Lines, key_of, reaches_of
@@ -119,7 +119,7 @@ class Candidates:
 
 def _clues(wanted: LineFilter) -> list[str]:
     """Patterns that fit a page if the filter's fits one of its lines. One with a `^` would not."""
-    words = few_clues(wanted.pattern) if wanted.regex else {wanted.grep}
+    words = clue_sets(wanted.pattern)[0] if wanted.regex else {wanted.grep}
     if not all(words):
         return []
     # A log repeats its words, so a number rules out as much, and with no letter case it is found far faster.

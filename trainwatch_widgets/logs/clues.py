@@ -45,19 +45,15 @@ def is_plain(pattern: str) -> bool:
     return bool(tokens) and _alternatives(iter(tokens))[1]
 
 
-def few_clues(pattern: str) -> Words:
-    """The same, but none where they are too many to save time. Users paste whole lists."""
-    return _few(clues(pattern))
-
-
 def clue_sets(pattern: str) -> list[Words]:
-    """Every match holds a word of each. Which is rarest in a log, only its index can tell."""
+    """Every match holds a word of each. The first looks rarest, but only a log's index can tell."""
     first, *others = _branches(iter(tokens_of(pattern)))
     sets = [clues(pattern)] if others else _stretches(first)
     return [_few(words) for words in sorted(dict.fromkeys(sets), key=_rarity, reverse=True)[:_MOST_SETS]]
 
 
 def _few(words: Words) -> Words:
+    """None where they are too many to save time. Users paste whole lists."""
     words = frozenset(word[:_LONGEST_WORD] for word in words)
     return words if len(words) <= _MOST_WORDS else _NOTHING
 

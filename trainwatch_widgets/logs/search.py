@@ -86,15 +86,14 @@ class Search:
     def _next_slices(self) -> list[Slice]:
         """Skimming often leaves nothing. Where it leaves much, a little of that may fill a screen."""
         count = self._candidates.count
-        skimmed, full = _step(
-            reversed(self._left), self._to_skim, lambda one: max(count(one), one.lines // _LOOKUP_GAIN)
+        skimmed, self._to_skim = _step(
+            reversed(self._left),
+            self._to_skim,
+            _LONGEST_SKIM,
+            lambda one: max(count(one), one.lines // _LOOKUP_GAIN),
         )
-        if full:
-            self._to_skim = min(_GROWTH * self._to_skim, _LONGEST_SKIM)
         self._candidates.skim(skimmed)
-        taken, full = _step(skimmed, self._to_test, count)
-        if full:
-            self._to_test = min(_GROWTH * self._to_test, _LONGEST_STEP)
+        taken, self._to_test = _step(skimmed, self._to_test, _LONGEST_STEP, count)
         return taken
 
     def _rule_out(self, searched: list[tuple[int, int]], ascending_ids: NDArray[np.uint32]) -> None:
@@ -103,14 +102,16 @@ class Search:
         self.ruled_out = self.ruled_out._replace(stretches=self.ruled_out.stretches.union(empty))
 
 
-def _step(slices: Iterable[Slice], size: int, cost: Callable[[Slice], int]) -> tuple[list[Slice], bool]:
-    """As many of the slices as make a step, and whether there were enough for a full one."""
+def _step(
+    slices: Iterable[Slice], size: int, longest: int, cost: Callable[[Slice], int]
+) -> tuple[list[Slice], int]:
+    """As many of the slices as make a step, and the size of the next. That grows if this one was full."""
     taken, lines = [], 0
     for one in slices:
         taken.append(one)
         if (lines := lines + cost(one)) >= size:
-            return taken, True
-    return taken, False
+            return taken, min(_GROWTH * size, longest)
+    return taken, size
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,7 +86,8 @@ export class Results {
       return candidates.filter((row) => filter.marks(row));
     };
     const reachesBack = span !== null && (tail.rows[0]?.order ?? Infinity) < span.since;
-    const enough = choice.tail !== null && matching().length >= choice.tail;
+    const counted = choice.tail === null ? null : matching();
+    const enough = counted !== null && counted.length >= (choice.tail ?? 0);
     // A line cut for display may match in the part that only the kernel has.
     const doubtful = Boolean(choice.grep || choice.exclude) && candidates.some((row) => row.cut);
     this.covered = span !== null && (tail.whole || reachesBack || enough) && !doubtful;
@@ -96,7 +97,7 @@ export class Results {
     if (!wanted) history.clear();
     const outdated = history.found !== null && tail.lastDropped >= history.found.nextId;
     if (wanted && (history.found === null || outdated)) history.search(this.question, screen);
-    const matches = matching(); // only now, so that the kernel searches meanwhile
+    const matches = counted ?? matching(); // only now, so that the kernel searches meanwhile
     // The first part of an answer may hold less than the tail does.
     this.found = history.found?.whole || (history.found?.count ?? 0) > matches.length ? history.found : null;
     if (!this.known) return;
