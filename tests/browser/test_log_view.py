@@ -1,9 +1,14 @@
+import itertools
 import re
 
+import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from tests.browser.lab import BUSY
+from tests.patterns import ATOMS, FORMS, patterns
 from tests.support import FILTER_TABLE, RUNS, append, line, line_numbers, start_simulator, write_filter_logs
 
 TOP_ROW = """list => {
@@ -113,6 +118,31 @@ def test_a_runaway_regex_is_stopped(notebook, tmp_path):
     expect(book.find(".tw-log .tw-empty")).to_contain_text("takes too long")
     book.find(".tw-grep").fill("a!$")
     expect(book.find(".tw-line mark")).to_have_text("a!")
+
+
+def test_a_regex_that_begins_with_anything_does_not_run_away_on_long_lines(notebook, tmp_path):
+    append(tmp_path / "a.log", ("x" * 900 + "\n") * 5000 + "x7\n")
+    book = notebook(f"display(LogPanel({str(tmp_path)!r}, regex=True))")
+    book.find(".tw-grep").fill(".*(7|8)")
+    expect(book.find(".tw-line mark")).to_have_text("x7")
+
+
+def test_the_page_finds_what_the_kernel_would_for_any_regex(notebook, tmp_path):
+    texts = ["ab", "aab", "abab", "B", "bB k", "a-1", "k.s", "1 ab-", "ks1", "sab k", "a.b", "-", "11"]
+    append(tmp_path / "a.log", "\n".join(texts) + "\n")
+    book = notebook(f"display(LogPanel({str(tmp_path)!r}, regex=True))")
+    # A browser lets neither an anchor nor a repeat be repeated, unless it is in a group.
+    forms = [form.replace("{}", "(?:{})", 1) for form in FORMS]
+    letters = st.builds(str.format, st.sampled_from(FORMS), st.sampled_from(["a", "b", "[^a]", r"\."]))
+
+    @settings(max_examples=120)
+    @given(st.lists(patterns(ATOMS, forms) | letters, min_size=1, max_size=3).map("".join))
+    def check(pattern):
+        book.find(".tw-grep").fill(pattern)
+        fitting = pl.Series(texts).str.contains(f"(?i){pattern}")
+        expect(book.find(".tw-text")).to_have_text(list(itertools.compress(texts, fitting)))
+
+    check()
 
 
 def test_the_verdict_leads_to_its_line(notebook, recorded):

@@ -33,6 +33,10 @@ export class RowFilter {
     return this.wanted.error || this.unwanted.error;
   }
 
+  get busy(): boolean {
+    return this.wanted.busy || this.unwanted.busy;
+  }
+
   /** The rows that pass all but the conditions on their text. `sites` names the site of each log. */
   candidates(rows: Row[], sites: Record<number, string>, { since, until }: Span): Row[] {
     const { level, logger } = this.choice;

@@ -33,7 +33,10 @@ export class Results {
     private readonly onChange: () => void,
   ) {
     this.filter = new RowFilter(choice, onChange);
-    this.history = new History(model, life, onChange);
+    this.history = new History(model, life, () => {
+      // An idle worker marks the kernel's rows in less time than it takes to draw them without their marks.
+      if (this.filter.busy || this.filter.learn([...(this.history.found?.rows.values() ?? [])])) onChange();
+    });
     this.epoch = tail.epoch;
     life.atEnd(() => this.filter.close());
   }

@@ -1,3 +1,4 @@
+import { cluesOf, triedOnce } from "./clues";
 import type { Choice, Row } from "./rows";
 
 export type Marks = [start: number, end: number][];
@@ -28,10 +29,12 @@ function findMarks(pattern: RegExp, texts: string[]): (Marks | null)[] {
 export class TextSearch {
   /** Why the pattern cannot be used, if it cannot. */
   error = "";
+  /** Whether a worker is searching. */
+  busy = false;
   private readonly pattern: RegExp | null = null;
+  private readonly clues: RegExp[] = [];
   private readonly known = new WeakMap<Row, Marks | null>();
   private worker: Worker | null = null;
-  private busy = false;
 
   constructor(
     private readonly text: string,
@@ -44,6 +47,9 @@ export class TextSearch {
     } catch (error) {
       this.error = `Not a valid regular expression: ${String(error).split(": ").pop()}`;
     }
+    if (!this.pattern || !choice.regex) return;
+    this.clues = cluesOf(this.pattern);
+    keepSpare(takeSpare() ?? startWorker()); // it may be needed only when the kernel has answered
   }
 
   /** Where the pattern is in a row: null for nowhere, undefined while that is not known. */
@@ -53,8 +59,9 @@ export class TextSearch {
 
   /** Look at the rows not yet seen. Returns whether all are known; if not, `onFound` follows. */
   learn(rows: Row[]): boolean {
-    const fresh = this.pattern && !this.error ? rows.filter((row) => !this.known.has(row)) : [];
-    if (!this.pattern || fresh.length === 0) return true;
+    if (!this.pattern || this.error) return true;
+    const fresh = rows.filter((row) => !this.known.has(row) && this.mayFit(row));
+    if (fresh.length === 0) return true;
     const texts = fresh.map((row) => row.text);
     const remember = (found: (Marks | null)[]) => {
       for (const [index, row] of fresh.entries()) this.known.set(row, found[index] ?? null);
@@ -68,6 +75,12 @@ export class TextSearch {
     if (this.busy || this.error) this.worker?.terminate();
     else if (this.worker) keepSpare(this.worker);
     this.worker = null;
+  }
+
+  private mayFit(row: Row): boolean {
+    const may = this.clues.every((clue) => clue.test(row.text));
+    if (!may) this.known.set(row, null);
+    return may;
   }
 
   /** A browser's regular expressions backtrack, and only a worker can be stopped in mid-match. */
@@ -110,11 +123,12 @@ function compile(grep: string, { regex, case_sensitive }: Choice): RegExp {
     /\\([^\w\s]|[ _])/g,
     (_, mark: string) => `\\u{${mark.charCodeAt(0).toString(16)}}`,
   );
-  return new RegExp(escaped.replaceAll("(?P<", "(?<"), flags);
+  return new RegExp(triedOnce(escaped.replaceAll("(?P<", "(?<")), flags);
 }
 
 function keepSpare(worker: Worker): void {
   takeSpare()?.terminate();
+  worker.onerror = () => takeSpare()?.terminate();
   spare = { worker, timer: setTimeout(() => takeSpare()?.terminate(), SPARE_MILLIS) };
 }
 
