@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.patterns import PATTERNS, SHORT_TEXTS
 from tests.support import append, line
 from trainwatch_widgets import Job
 from trainwatch_widgets.logs import candidates, index, search, store
-from trainwatch_widgets.logs.clues import clue_sets, clues
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.grams import Grams
 from trainwatch_widgets.logs.headers import LEVELS
@@ -34,135 +34,34 @@ WORDS = [
 WORDS += ["site-1", "site-2", "0.25", "5e7f00a1-77", "[x]", "a|b", "{~}", " ", "\t", "\\"]
 PHRASES = ["INFO - round", "000 - TRAINER", "Task0.25", "0.25round"]
 TEXTS = st.lists(st.sampled_from(WORDS), max_size=4).map("".join)
-ATOMS = [
-    "a",
-    "B",
-    "ab",
-    "k",
-    "s",
-    " ",
-    "ß",
-    "-",
-    ".",
-    "^",
-    "$",
-    r"\.",
-    r"\d",
-    r"\b",
-    r"\x61",
-    r"\pL",
-    "(?i)",
-    "(?x)",
-]
-ATOMS += [
-    "[ab]",
-    "[^a]",
-    "[a-k]",
-    "[0-2a-b]",
-    "[Z-a]",
-    r"\w",
-    r"[^\d\s]",
-    "(?-i)",
-    "[]a]",
-    "[a[b]]",
-    "[ab&&b]",
-    "[[:alpha:]]",
-    r"\<",
-    r"\b{end}",
-    "]",
-    "}",
-    "#",
-]
-PATTERNS = st.recursive(
-    st.sampled_from(ATOMS),
-    lambda inner: st.one_of(
-        st.lists(inner, min_size=2, max_size=4).map("".join),
-        st.lists(inner, min_size=2, max_size=3).map("|".join),
-        st.builds(
-            str.format,
-            st.sampled_from(
-                [
-                    "({})",
-                    "(?:{})",
-                    "(?i:{})",
-                    "{}?",
-                    "{}*",
-                    "{}+",
-                    "{}+?",
-                    "{}{{0}}",
-                    "{}{{2}}",
-                    "{}{{1,2}}",
-                    "{}{{2,}}",
-                ]
-            ),
-            inner,
-        ),
-    ),
-    max_leaves=7,
-)
-LETTERS = pl.DataFrame({"letter": ["", *"abBks -.ß1]"]})
-SHORT_TEXTS = (
-    LETTERS.join(LETTERS, how="cross", suffix="2")
-    .join(LETTERS, how="cross", suffix="3")
-    .join(LETTERS, how="cross", suffix="4")
-    .select(pl.concat_str(pl.all()).unique())
-    .to_series()
-)
 
 
 @pytest.fixture
 def small_blocks():
     with (
-        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=4, PAGE_LINES=2),
-        mock.patch.multiple(candidates, SLICE_LINES=5, PAGE_LINES=2),
+        mock.patch.multiple(index, _FEWEST_LINES=5, _STRETCH_LINES=4, _LINES_AT_ONCE=7, PAGE_LINES=2),
+        mock.patch.multiple(candidates, SLICE_LINES=5, PAGE_LINES=2, _FAIR_TRIAL=3),
         mock.patch("trainwatch_widgets.logs.lines.SLICE_LINES", 5),
-        mock.patch.multiple(search, _FIRST_STEP=7),
+        mock.patch.multiple(search, _FIRST_STEP=7, _SCREENFUL=2),
         mock.patch.multiple(store, BLOCK_LINES=8, _SMALL_BLOCKS=4),
     ):
         yield
 
 
-@settings(max_examples=600)
-@given(PATTERNS)
-def test_whatever_a_regex_finds_holds_one_of_its_clues(pattern):
-    if (found := SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(pattern, strict=False))).len():
-        for words in (clues(pattern), *clue_sets(pattern)):
-            assert found.str.to_lowercase().str.contains_any(list(words)).all()
-
-
-@pytest.mark.parametrize(
-    ("pattern", "words"),
-    [
-        ("(?i)Got result", {"got result"}),
-        (r"loss=0\.\d+|site-[23] for", {"loss=0.", "site-2 for", "site-3 for"}),
-        ("colou?r", {"color", "colour"}),
-        ("Größenordnung", {"enordnung"}),
-        (r"\d+", {""}),
-        ("id=0{3}7", {"id=0007"}),
-        ("(ab){2,}c", {"ababc"}),
-        (r"\b0+7-", {"07-"}),
-        ("round [1-3] ", {"round 1 ", "round 2 ", "round 3 "}),
-        ("round [0-9]", {"round "}),
-        ("[ab]{2}", {"a", "b"}),
-        ("a{900}", {"a"}),
-        ("[^]one class!-[^]", {""}),
-    ],
-)
-def test_the_clues_are_the_longest_plain_words(pattern, words):
-    assert clues(pattern) == words
-
-
-@pytest.fixture(scope="module")
-def indexed_short_texts():
+@pytest.fixture(scope="module", params=["blurred", "sharp"])
+def indexed_short_texts(request):
     """Few enough for each shape to be kept. Some lines that are not ASCII have the shape of one that is."""
     texts = SHORT_TEXTS.sort().sample(200, seed=0).to_list()
     texts += ["\N{KELVIN SIGN}", "a\N{ARABIC-INDIC DIGIT ONE}", "a\N{NO-BREAK SPACE}b", "ßß"]
     texts += [bytes(code & 0x7F for code in text.encode()).decode() for text in texts[-4:]]
     text = pl.Series(texts * 2)
-    return text, Index(Ribbon.of(text))
+    held = Index(Ribbon.of(text))
+    if request.param == "sharp":
+        held.sharpen()
+    return text, held
 
 
-@settings(max_examples=600)
+@settings(max_examples=400)
 @given(PATTERNS, st.sampled_from(["", "(?i)"]))
 def test_no_line_that_a_regex_fits_is_ruled_out(indexed_short_texts, pattern, flags):
     text, held = indexed_short_texts
@@ -193,6 +92,52 @@ def test_a_negated_letter_rules_out_both_its_cases_only_if_case_is_ignored(patte
     assert text.filter(Index(Ribbon.of(text)).candidates(pattern)).to_list() == left * 2
 
 
+@pytest.mark.parametrize(
+    ("pattern", "left"),
+    [
+        ("site-[^123]", []),
+        ("site-[^13]", ["site-"]),
+        ("elapsed=[^0]|site-4", []),
+        (r"elapsed=0\.[5-9]", ["elapsed="]),
+        (r"\bsite-\d\B", []),
+        ("^[^se]", []),
+        ("ELAPSED", []),
+        ("(?i)ELAPSED", ["elapsed="]),
+    ],
+)
+def test_a_sharp_index_knows_which_characters_each_place_of_a_sentence_has(pattern, left):
+    text = pl.Series([said for n in range(30) for said in (f"site-{n % 3 + 1} up", f"elapsed=0.{n % 10}")])
+    held = Index(Ribbon.of(text))
+    held.sharpen()
+    assert (
+        text.filter(held.candidates(pattern)).str.strip_chars_end("0123456789. up").unique().to_list() == left
+    )
+
+
+def test_a_pattern_is_tried_again_once_the_index_is_sharp():
+    held = Index(Ribbon.of(pl.Series(["site-1", "site-2"])))
+    assert held.candidates("site-4").all()
+    held.sharpen()
+    assert not held.candidates("site-4").any()
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.text("aAbB1-", max_size=6), min_size=1, max_size=6), st.text("ab1-", min_size=1, max_size=4)
+)
+def test_a_word_is_sought_in_lower_case_alone_only_if_no_line_spells_it_otherwise(texts, word):
+    grams = Grams([(pl.Series(texts), np.zeros(len(texts), np.uint8))])
+    pieces = {text[at : at + len(word)] for text in texts for at in range(len(text))}
+    assert grams.may_have_capitals(word) or {one for one in pieces if one.lower() == word} <= {word}
+
+
+def test_an_id_is_known_to_have_no_capitals_once_the_index_is_sharp():
+    held = Index(Ribbon.of(pl.Series(["ERROR in 39e-51", "Task 77B-0"])))
+    assert held.may_have_capitals("39e-51")
+    held.sharpen()
+    assert [held.may_have_capitals(word) for word in ("39e-51", "7b-0", "error")] == [False, True, True]
+
+
 def test_only_two_other_letters_are_ascii_ones_in_another_case():
     letters = pl.Series([chr(code) for code in range(128, 0x110000) if not 0xD800 <= code < 0xE000])
     assert set(letters.filter(letters.str.contains(r"(?i)[\x00-\x7f]"))) == set(index._FOLDS_TO_ASCII)
@@ -210,7 +155,7 @@ def test_no_line_that_holds_a_text_is_ruled_out(small_blocks, sentences, data):
     piece = holder[data.draw(st.integers(0, 6)) :][: data.draw(st.integers(1, 20))]
     typed = data.draw(st.sampled_from([str, str.upper, str.casefold]))(piece)
     held, sought = Index(Ribbon.of(text)), LineFilter(grep=typed).pattern
-    held.add_grams()
+    held.sharpen()
     holders = np.flatnonzero(text.str.contains(sought))
     assert held.candidates(sought)[holders].all()
     assert fitting_pages(held, typed)[holders // index.PAGE_LINES].all()
@@ -243,7 +188,7 @@ def test_a_piece_of_any_length_is_looked_for_in_its_stretch(typed):
     text = pl.Series(["loss=0.25-1a"] * 8 * index._STRETCH_LINES).scatter(5, "loss=0.75-7@")
     held, pattern = Index(Ribbon.of(text)), LineFilter(grep=typed).pattern
     assert fitting_stretches(held, pattern).all()
-    held.add_grams()
+    held.sharpen()
     assert fitting_stretches(held, pattern).tolist() == [True] + [False] * 7
 
 
@@ -253,7 +198,7 @@ def log_full_of_ids():
     ids = [uuid.uuid5(uuid.NAMESPACE_OID, str(n)) for n in range(index._STRETCH_LINES // 4)]
     lines = [f"controller gave {task} to site-1" for task in ids] * 4 * 50
     held = Index(Ribbon.of(pl.Series(lines).scatter(5, lines[5].replace("site-1", "site-4"))))
-    held.add_grams()
+    held.sharpen()
     return held
 
 
@@ -343,6 +288,8 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
                 r"\Around",
                 r"k0\.25|5E7F0{2}a1",
                 r"d0\.25|1-7{2}\[",
+                r"info.*site-[^1]",
+                r"0\.25\w+$",
             ]
         ),
         min_size=1,
@@ -363,7 +310,7 @@ def test_a_search_finds_the_same_without_the_index_as_lines_come_and_go(
         append(folder / f"{site}.log", "".join(line(text, at) for text in texts) * 3)
         lines = job._watch.read_logs().lines
         for held in list(lines.indexes.values())[at % 2 :: 2]:
-            held.add_grams()
+            held.sharpen()
         for text in searches:
             wanted = LineFilter(grep=text, regex=text not in WORDS + PHRASES)
             plain = search.search(replace(lines, indexes={}), wanted).ids.tolist()

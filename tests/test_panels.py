@@ -174,14 +174,16 @@ def test_a_search_sends_a_full_screen_before_the_count_and_less_only_if_slow(
     assert [reply.get("count", reply["type"]) for reply in sent] == ["searching", *counts]
 
 
-def test_a_long_log_gets_its_grams_in_the_background_until_the_panel_closes(show, tmp_path, monkeypatch):
+def test_a_long_log_gets_its_index_sharpened_in_the_background_until_the_panel_closes(
+    show, tmp_path, monkeypatch
+):
     def grams(stretches):
         begun.put(threading.current_thread())
         may_end.wait()
 
     begun, may_end, block = queue.Queue(), threading.Event(), 2 * index._FEWEST_LINES
     monkeypatch.setattr(index, "Grams", grams)
-    monkeypatch.setattr(log_history, "_WORTH_GRAMS", 2 * block)
+    monkeypatch.setattr(log_history, "_WORTH_SHARPENING", 2 * block)
     append(tmp_path / "a.log", line("busy") * block)
     panel = show(LogPanel, tmp_path)
     try:
@@ -199,7 +201,7 @@ def test_a_long_log_gets_its_grams_in_the_background_until_the_panel_closes(show
     assert begun.empty()
 
 
-def test_python_exits_between_the_grams_of_two_blocks(tmp_path):
+def test_python_exits_between_sharpening_two_blocks(tmp_path):
     script = f"""
 import threading
 from trainwatch_widgets import LogPanel, Job
@@ -211,7 +213,7 @@ def grams(stretches):
     threading.main_thread().join()
     print("one block done")
 
-begun, index.Grams, log_history._WORTH_GRAMS = threading.Event(), grams, 1
+begun, index.Grams, log_history._WORTH_SHARPENING = threading.Event(), grams, 1
 job = Job({str(tmp_path)!r})
 for name in "ab":
     with open(f"{tmp_path}/{{name}}.log", "w") as log:

@@ -1,7 +1,6 @@
 """Narrow the log down to the lines that may hold a filter's text, so that only those are put to the test."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,14 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from trainwatch_widgets.logs.clues import clue_sets, is_plain
+from trainwatch_widgets.logs import skims
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import NO_LINES, SLICE_LINES, Lines, key_of, reaches_of
 
-_WORTH_SKIMMING = 0.2  # of a page's lines
-_NUMBER, _SHORTEST_NUMBER = re.compile(r"[ -/:-@]?[0-9][ -@]*"), 4  # with the punctuation around it
-_NEVER_LOGGED = "\x7f" * 4
+_WORTH_SKIMMING = 0.07  # of a page's lines. One line on its own takes as long as 15 in a page.
+_FAIR_TRIAL, _FUTILE = 500, 0.8  # pages, and the share of them that a skim leaves
 # The optimiser would join the filters, and so put every line to them all.
 _AS_WRITTEN = pl.QueryOptFlags(predicate_pushdown=False)
 
@@ -50,12 +48,14 @@ class Candidates:
 
     def __init__(self, lines: Lines, wanted: LineFilter) -> None:
         self._blocks, self._test = lines.blocks, wanted.predicate(lines.sites)
-        self._pattern, self._clues = wanted.pattern, _clues(wanted)
-        # The last clue of a plain text is that text, which the test looks for anyway.
-        self._sieves = self._clues if wanted.regex and not is_plain(self._pattern) else self._clues[:-1]
+        self._pattern, self._sieves = wanted.pattern, skims.for_lines(wanted)
         indexes = enumerate(lines.indexes.get(key_of(block)) for block in lines.blocks)
         self._indexes = {number: index for number, index in indexes if index and wanted.grep}
+        self._skims = skims.for_pages(
+            wanted, lambda word: any(index.may_have_capitals(word) for index in self._indexes.values())
+        )
         self._shares: dict[int, NDArray[np.float64]] = {}
+        self._counts: dict[Slice, int] = {}
         self._skimmed: set[Slice] = set()
 
     def count(self, one: Slice) -> int:
@@ -64,23 +64,24 @@ class Candidates:
             return one.lines
         if one.block not in self._shares:
             self._shares[one.block] = self._indexes[one.block].shares(self._pattern)
-        return math.ceil(PAGE_LINES * float(self._shares[one.block][one.pages].sum()))
+        if one not in self._counts:
+            self._counts[one] = math.ceil(PAGE_LINES * float(self._shares[one.block][one.pages].sum()))
+        return self._counts[one]
 
     def skim(self, slices: Iterable[Slice]) -> None:
-        """Lower the counts, by the clue that is quickest to look for."""
-        fresh = set(slices) - self._skimmed
+        """Lower the counts. A skim that rules out little is not used again."""
+        fresh = set(filter(self.count, slices)) - self._skimmed
         self._skimmed |= fresh
-        for clue in self._clues[:1]:
-            self._skim(filter(self.count, fresh), clue)
+        joined = _joined(fresh)
+        self._skims = [skim for skim in self._skims if self._skim(joined, skim)]
+        for one in fresh:
+            self._counts.pop(one, None)
 
     def passing(self, slices: Sequence[Slice], columns: Sequence[str]) -> pl.DataFrame:
         """The lines of these slices that pass the filter, in the order of their ids."""
         self.skim(slices)
-        left = list(filter(self.count, slices))
-        for clue in self._clues[1:]:
-            self._skim(left, clue)
         needed = list({*columns, *self._test.meta.root_names()})
-        parts = [self._rows(one, needed) for one in _joined(filter(self.count, left))]
+        parts = [self._rows(one, needed) for one in _joined(filter(self.count, slices))]
         if not parts:
             return NO_LINES[list(columns)]
         left_over = pl.concat(parts, rechunk=False).lazy().filter("may_fit")
@@ -89,22 +90,24 @@ class Candidates:
         found = left_over.filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
-    def _skim(self, slices: Iterable[Slice], clue: str) -> None:
-        """Search pages with many candidates whole, which is twice as fast as line by line."""
+    def _skim(self, slices: Iterable[Slice], skim: str) -> bool:
+        """Search pages with many candidates whole, and tell whether that may pay."""
         crowded = [
             (one.block, one.pages.start + pages)
-            for one in _joined(slices)
+            for one in slices
             if one.block in self._indexes
             and len(pages := np.flatnonzero(self._shares[one.block][one.pages] >= _WORTH_SKIMMING))
         ]
         if not crowded:
-            return
+            return True
         picked = (self._indexes[block].pages[pl.Series(pages.astype(np.uint32))] for block, pages in crowded)
-        text = pl.concat(picked, rechunk=False)
-        holds = text.to_frame().lazy().select(pl.first().str.contains(clue)).collect(engine="streaming")
+        fits = pl.first().str.contains(skim, strict=False).fill_null(True)  # it can be too large to compile
+        text = pl.concat(picked, rechunk=False).to_frame()
+        holds = text.lazy().select(fits).collect(engine="streaming")[:, 0].to_numpy()
         ends = np.cumsum([len(pages) for _, pages in crowded])
-        for (block, pages), found in zip(crowded, np.split(holds[:, 0].to_numpy(), ends[:-1]), strict=True):
+        for (block, pages), found in zip(crowded, np.split(holds, ends[:-1]), strict=True):
             self._shares[block][pages[~found]] = 0
+        return bool(len(holds) < _FAIR_TRIAL or holds.mean() < _FUTILE)
 
     def _rows(self, one: Slice, columns: list[str]) -> pl.DataFrame:
         rows = self._blocks[one.block][one.start : one.stop, columns]
@@ -115,24 +118,6 @@ class Candidates:
             by_page = np.repeat(self._shares[one.block] > 0, PAGE_LINES)[one.start : one.stop]
             may_fit = index.candidates(self._pattern, slice(one.start, one.stop)) & by_page
         return rows.hstack([pl.Series("may_fit", may_fit)])
-
-
-def _clues(wanted: LineFilter) -> list[str]:
-    """Patterns that fit a page if the filter's fits one of its lines. One with a `^` would not."""
-    words = clue_sets(wanted.pattern)[0] if wanted.regex else {wanted.grep}
-    if not all(words):
-        return []
-    # A log repeats its words, so a number rules out as much, and with no letter case it is found far faster.
-    numbers = {max(_NUMBER.findall(word), key=len, default="") for word in words}
-    first = [_any_of(numbers)] if min(map(len, numbers)) >= _SHORTEST_NUMBER and numbers != words else []
-    if numbers == words or (wanted.case_sensitive and not wanted.regex):
-        return [*first, _any_of(words)]
-    # Where all spellings begin with one digit, the regex engine stops at each such digit in the log.
-    return [*first, "(?i)" + _any_of({*words, _NEVER_LOGGED})]
-
-
-def _any_of(words: Iterable[str]) -> str:
-    return "|".join(map(pl.escape_regex, sorted(words)))
 
 
 def _joined(slices: Iterable[Slice]) -> list[Slice]:

@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
+ASCII = 128  # codes
 START_BYTES = 72
 _PADDING = np.zeros(START_BYTES, np.uint8)  # gives the last line a whole start too
 
@@ -25,9 +26,8 @@ class Ribbon:
     @classmethod
     def of(cls, text: pl.Series) -> "Ribbon":
         """Its strings keep nothing else in memory, as those that are picked from a larger column do."""
-        ended = text.fill_null("") + "\n"
-        _, offsets, data = ended.to_arrow(compat_level=pl.CompatLevel.oldest()).buffers()
-        return cls([memoryview(data)], np.frombuffer(offsets, np.int64, len(text) + 1))
+        ended = end_to_end(text.fill_null("") + "\n")
+        return cls([bytes_of(ended).data], offsets_of(ended))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -48,3 +48,16 @@ def strings(offsets: NDArray[np.int64], codes: NDArray[np.uint8]) -> pl.Series:
     lent = pa.foreign_buffer(offsets.ctypes.data, offsets.nbytes)
     array = pa.LargeStringArray.from_buffers(len(offsets) - 1, lent, pa.py_buffer(codes))
     return pl.DataFrame(pa.table({"text": array}))["text"]  # unlike an array, a table is read without the GIL
+
+
+def end_to_end(text: pl.Series) -> pa.LargeStringArray:
+    """A copy with nothing between the strings."""
+    return text.to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def offsets_of(text: pa.LargeStringArray) -> NDArray[np.int64]:
+    return np.frombuffer(text.buffers()[1], np.int64, len(text) + 1)
+
+
+def bytes_of(text: pa.LargeStringArray) -> NDArray[np.uint8]:
+    return np.frombuffer(text.buffers()[2], np.uint8, offsets_of(text)[-1])

@@ -16,8 +16,8 @@ from trainwatch_widgets.logs.lines import MERGE_ORDER, NO_LINES, Lines, merged_i
 from trainwatch_widgets.logs.parse import among
 
 # In lines. Any step costs a few milliseconds, but a search can only be given up between two.
-_FIRST_STEP, _LONGEST_STEP, _LONGEST_SKIM = 50_000, 400_000, 2_000_000
-_GROWTH = 4
+_FIRST_STEP, _LONGEST_STEP, _LONGEST_SKIM = 50_000, 400_000, 1_000_000
+_GROWTH, _SCREENFUL = 4, 100
 _PAGE_LINES = 25_000
 _LOOKUP_GAIN = 40  # so many lines are looked up in the index in the time that it takes to search one
 
@@ -76,6 +76,8 @@ class Search:
             sure = found["order"] > self._left[-1].reach
             found, self._unsure = found.filter(sure), found.filter(~sure)
         self._sure = pl.concat([self._sure, found], rechunk=False)
+        if self._sure.height < _SCREENFUL <= self._unsure.height:  # a short step will make sure of enough
+            self._to_test = _FIRST_STEP
 
     def matches(self, tail: int | None = None) -> "Matches":
         found = self._sure

@@ -21,7 +21,7 @@ from trainwatch_widgets.watch.query import parse_query
 _PAGE_LINES = 300
 _PAINT_SECONDS = 0.12
 _KEPT_SEARCHES = 4  # a page that was closed never says bye
-_WORTH_GRAMS = 2_000_000  # lines. A pass over fewer takes less than a round trip.
+_WORTH_SHARPENING = 2_000_000  # lines. A pass over fewer takes less than a round trip.
 _LARGEST_DOWNLOAD = 256 * 2**20
 
 
@@ -42,9 +42,9 @@ class LogHistory:
 
     def hold(self, lines: Lines, course: Course) -> None:
         before, self._lines, self._course = self._lines, lines, course
-        if lines.indexes is not before.indexes and lines.count >= _WORTH_GRAMS:
+        if lines.indexes is not before.indexes and lines.count >= _WORTH_SHARPENING:
             # Python can abort if it exits while a daemon thread is within polars.
-            self._view.aside(lambda: self._add_grams(lines), daemon=False)
+            self._view.aside(lambda: self._sharpen(lines), daemon=False)
 
     def close(self) -> None:
         """Also called as Python exits, when polars can no longer be used."""
@@ -137,7 +137,7 @@ class LogHistory:
 
         self._with_filter(message, run)
 
-    def _add_grams(self, lines: Lines) -> None:
+    def _sharpen(self, lines: Lines) -> None:
         def give_way() -> None:
             time.sleep(max(0, self._searched_at + _PAINT_SECONDS - time.monotonic()))
 
@@ -147,7 +147,7 @@ class LogHistory:
                 and not self._closed
                 and threading.main_thread().is_alive()
             ):
-                index.add_grams(give_way)
+                index.sharpen(give_way)
 
     def _with_filter(self, message: Message, work: Callable[[LineFilter], None]) -> None:
         asked = message["filter"]
