@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import random
 import statistics
-import subprocess
 import threading
 import time
 from collections.abc import Iterator
@@ -14,14 +13,14 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from benchmarks.filters import SCREEN_LINES, old_regexes, old_texts
 from benchmarks.measure import Row
-from benchmarks.runs import logs_in, run_of
+from benchmarks.runs import run_of
 from tests.browser.lab import Lab, Notebook, chromium
 from tests.support import NOON, append, line, start_simulator
-from trainwatch_widgets.panels.log_view import TAIL_LINES
 
 KEY_MILLIS = 150  # a quick typist's
-PIECES, SCREEN_LINES = 40, 21
+RANDOM_FILTERS = 40
 IMPORTS = "import threading, time\nfrom trainwatch_widgets import *\n"
 ECHO = """
 import anywidget
@@ -36,7 +35,7 @@ echo.on_msg(lambda widget, message, buffers: widget.send(message))
 echo
 """
 ECHOED = "document.getElementById('echo').textContent == argument"
-WAIT_FOR_GRAMS = "[one.join() for one in threading.enumerate() if one.name == 'trainwatch-view'];"
+WAIT_FOR_SHARP_INDEX = "[one.join() for one in threading.enumerate() if one.name == 'trainwatch-view'];"
 # Milliseconds from an action until the frame that shows its result has been painted.
 UNTIL_PAINTED = """async (argument) => {
   const frame = () => new Promise(requestAnimationFrame);
@@ -94,7 +93,7 @@ def rows(folder: Path, store: Path) -> Iterator[Row]:
         ) as book:
             yield first_tail(book)
         show = f"panel = LogPanel({str(large)!r})\npanel.job.status()\npanel"
-        with notebook(show, ECHO, WAIT_FOR_GRAMS) as book:
+        with notebook(show, ECHO, WAIT_FOR_SHARP_INDEX) as book:
             yield from keystrokes(book, large)
             scroll_to_first_line(book, large)
         with notebook(f"LogPanel({str(start_simulator(folder / 'live'))!r})") as book:
@@ -142,6 +141,14 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
         what = f"{'paste' if pasted else 'last keystroke'} to a screen of matches, {which}, ms"
         return what, millis, "an empty round trip and paint", round_trip(book)
 
+    def at_random(kind: str, endless: Iterator[str]) -> Iterator[Row]:
+        filters = list(itertools.islice(endless, RANDOM_FILTERS))
+        for pasted in (False, True):
+            times = sorted((usually(text, 3, pasted=pasted), text) for text in filters)
+            for which, share in (("median", 0.5), ("p95", 0.95), ("slowest", 1)):
+                millis, text = times[round(share * len(filters)) - 1]
+                yield row(pasted, f"{len(filters)} random {kind}, {which}, `{text}`", millis)
+
     def just_after_a_load() -> float:
         book.restart_kernel()
         book.run(0), book.run(1), book.run(2)
@@ -156,7 +163,7 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
         "one after another",
         round_trip(book),
     )
-    yield row(True, "only at the start, before the grams are made", early)
+    yield row(True, "only at the start, before the index is sharp", early)
     # A task's id begins with its round's number.
     for text, where in (
         ("got result", "one line in 27"),
@@ -166,11 +173,7 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
     ):
         for pasted in (False, True):
             yield row(pasted, where, usually(text, 9, pasted=pasted))
-    pieces = list(itertools.islice(old_pieces(workspace), PIECES))
-    for pasted in (False, True):
-        millis = sorted(usually(text, 3, pasted=pasted) for text in pieces)
-        for which, share in (("median", 0.5), ("p95", 0.95), ("slowest", 1)):
-            yield row(pasted, f"{PIECES} random texts, {which}", millis[round(share * PIECES) - 1])
+    yield from at_random("texts", old_texts(workspace))
     book.page.get_by_role("button", name="Regular expression").click()
     book.page.evaluate("window.regex = true")
     for text, where in (
@@ -180,24 +183,7 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
         (r"[^\D1-9]{7}[^\D0-689]-", "the same, written so that the index rules out little"),
     ):
         yield row(True, where, usually(text, 9, pasted=True))
-
-
-def old_pieces(workspace: Path) -> Iterator[str]:
-    """Random pieces of the oldest lines, of which the log has a screenful and the browser's tail has not."""
-    dice, logs, oldest, newest = random.Random(2), logs_in(workspace), [], []
-    for log in logs:
-        with log.open() as file:
-            oldest += itertools.islice(file, TAIL_LINES)
-        newest += subprocess.check_output(
-            ["tail", f"-{TAIL_LINES // len(logs)}", log], text=True
-        ).splitlines()
-    while True:
-        text = dice.choice(oldest).lower()
-        piece = text[dice.randrange(len(text)) :][: dice.randint(1, 20)].strip()
-        if piece and sum(piece in one.lower() for one in newest) < SCREEN_LINES:
-            counts = subprocess.check_output(["rg", "-ciIF", "--", piece, *logs], text=True)
-            if sum(map(int, counts.split())) >= SCREEN_LINES:
-                yield piece
+    yield from at_random("regexes", old_regexes(workspace))
 
 
 def scroll_to_first_line(book: Notebook, workspace: Path) -> None:

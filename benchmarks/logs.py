@@ -21,10 +21,11 @@ SEARCHES = {
     "ignoring case": (["-F", "-i"], LineFilter(grep="GOT RESULT")),
     "a regex": ([], LineFilter(grep=r"loss=0\.\d+|site-[23] for", regex=True, case_sensitive=True)),
     "a regex with no word": ([], LineFilter(grep=r"\d\.\d{3,}", regex=True, case_sensitive=True)),
-    # Shapes rule out little for these, and a script has no grams.
+    # An index rules out little for these until it is sharpened, which a script does not ask for.
     "a word in one line of six": (["-F", "-i"], LineFilter(grep="site-2")),
     "a short piece of a number": (["-F", "-i"], LineFilter(grep="777-")),
     "the same as a regex": ([], LineFilter(grep=r"\b0+7-", regex=True, case_sensitive=True)),
+    "a regex on ids with no word": ([], LineFilter(grep="[a-f]{12}", regex=True, case_sensitive=True)),
 }
 LOADS = 9
 
@@ -44,10 +45,10 @@ def rows(folder: Path, store: Path) -> Iterator[Row]:
     ]
     loads = []
     for (size, run), taken in zip(runs.items(), zip(*turns, strict=True), strict=True):
-        lnav, ours, grams, memory = map(statistics.median, zip(*taken, strict=True))
+        lnav, ours, sharpening, memory = map(statistics.median, zip(*taken, strict=True))
         loads.append(ours)
         yield f"load and index {size}, s", ours, "`lnav -n -q`", lnav
-        yield f"make the grams afterwards, {size}, s", grams, "`lnav -n -q`", lnav
+        yield f"sharpen the index afterwards, {size}, s", sharpening, "`lnav -n -q`", lnav
         on_disk = sum(file.stat().st_size for file in logs_in(run))
         yield f"growth of resident memory, {size}, MB", memory / 1e6, "the logs' size", on_disk / 1e6
     yield "load and index 10M lines, s", loads[1], "1M lines", loads[0]
@@ -69,6 +70,6 @@ def load(workspace: Path, small_workspace: Path) -> tuple[float, float, int]:
     process, job = psutil.Process(), Job(workspace)
     before = process.memory_info().rss
     took = seconds(job.status)
-    grams = sum(seconds(index.add_grams) for index in job._watch.reading.lines.indexes.values())
+    sharpening = sum(seconds(index.sharpen) for index in job._watch.reading.lines.indexes.values())
     time.sleep(2)  # polars' allocator gives freed memory back after a second
-    return took, grams, process.memory_info().rss - before
+    return took, sharpening, process.memory_info().rss - before
