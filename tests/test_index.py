@@ -114,6 +114,12 @@ def test_a_sharp_index_knows_which_characters_each_place_of_a_sentence_has(patte
     )
 
 
+def test_lines_that_share_no_shape_are_all_candidates():
+    held = Index(Ribbon.of(pl.Series(["x" * n for n in range(9)])))
+    held.sharpen()
+    assert held.candidates("y").all()
+
+
 def test_a_pattern_is_tried_again_once_the_index_is_sharp():
     held = Index(Ribbon.of(pl.Series(["site-1", "site-2"])))
     assert held.candidates("site-4").all()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from trainwatch_widgets.logs.ribbon import ASCII, Ribbon, bytes_of, end_to_end
 from trainwatch_widgets.logs.stencils import Stencils
 
-_CODES = np.arange(ASCII, dtype=np.uint8)
+_CODES, _BITS = np.arange(ASCII, dtype=np.uint8), 64
 _LOWER_CASE, _LAST_CODE = np.uint8(0x20), np.uint8(ASCII - 1)
 _FIRST_BLURRED, _BLURRED = np.uint8(ord("0")), np.uint8(ord("f") - ord("0"))
 
@@ -34,7 +34,7 @@ def blurred_stencils(shapes: list[str]) -> Stencils:
 def sharp_stencils(shapes: list[str], stretches: Iterable[tuple[pl.Series, NDArray[np.uint8]]]) -> Stencils:
     """From the lines, and the number of each one's shape. Any higher number is passed over."""
     lengths = list(map(len, shapes))
-    seen = np.zeros(sum(lengths), np.uint64)
+    seen = np.zeros(sum(lengths), "<u8")
     by_shape = np.split(seen, np.cumsum(lengths))[:-1]
     for lines, numbers in stretches:
         left = bytes_of(end_to_end(lines.gather(np.argsort(numbers, kind="stable"))))
@@ -45,7 +45,8 @@ def sharp_stencils(shapes: list[str], stretches: Iterable[tuple[pl.Series, NDArr
                 varying = np.flatnonzero(table.min(axis=0) != table.max(axis=0))
                 own[:-1] |= _bit_of(table[0])
                 own[varying] |= np.bitwise_or.reduce(_bit_of(table[:, varying]))
-    return Stencils(lengths, _blurred_into(shapes) & (seen & _bit_of(_CODES)[:, None] > 0))
+    bits = np.unpackbits(seen.view(np.uint8), bitorder="little").reshape(-1, _BITS).T.astype(bool)
+    return Stencils(lengths, _blurred_into(shapes) & bits[_CODES % _BITS])
 
 
 def _blurred_into(shapes: list[str]) -> NDArray[np.bool_]:
@@ -55,7 +56,7 @@ def _blurred_into(shapes: list[str]) -> NDArray[np.bool_]:
 
 def _bit_of(codes: NDArray[np.uint8]) -> NDArray[np.uint64]:
     """Two characters that share a bit are not blurred into the same."""
-    return np.uint64(1) << (codes & 63).astype(np.uint64)
+    return np.uint64(1) << (codes & _BITS - 1).astype(np.uint64)
 
 
 def not_ascii(lines: Ribbon) -> NDArray[np.intp]:
