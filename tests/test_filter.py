@@ -124,8 +124,8 @@ def test_a_search_knows_its_last_matches_first_and_finds_its_way_in_them(tmp_pat
         st.tuples(
             st.builds(
                 LineFilter,
-                grep=st.sampled_from(["", "R", "r", "ro", "round", "round 2", "round 2|task"]),
-                regex=st.sampled_from([False, False, True]),
+                grep=st.sampled_from(["", "R", "r", "ro", "round", "round 2", "round 2?", "round 2|task"]),
+                regex=st.booleans(),
                 level=st.sampled_from([0, 0, 40]),
                 case_sensitive=st.sampled_from([False, False, True]),
             ),
@@ -150,11 +150,12 @@ def test_what_was_typed_before_changes_no_result(recorded_job, keystrokes):
             assert under_way.matches().ids.tolist() == search.search(lines, wanted).ids.tolist()
 
 
-def test_a_keystroke_searches_only_what_the_one_before_left_open(tmp_path):
+@pytest.mark.parametrize("regex", [False, True])
+def test_a_keystroke_searches_only_what_the_one_before_left_open(tmp_path, regex):
     job = Job(tmp_path)
 
     def typed(text, before):
-        return search.Search(job._watch.read_logs().lines, LineFilter(grep=text), before)
+        return search.Search(job._watch.read_logs().lines, LineFilter(grep=text, regex=regex), before)
 
     append(tmp_path / "a.log", line("step"))
     first = typed("CUD", search.NOTHING_RULED_OUT)

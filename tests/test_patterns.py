@@ -11,7 +11,7 @@ from trainwatch_widgets.logs import skims
 from trainwatch_widgets.logs.clues import clue_sets, clues, phrases
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.shapes import blurred_word, sharp_stencils
-from trainwatch_widgets.logs.syntax import parsed, written
+from trainwatch_widgets.logs.syntax import goes_on_from, parsed, written
 
 ASCII_TEXTS = SHORT_TEXTS.filter(~SHORT_TEXTS.str.contains("ß")).sort().sample(250, seed=0)
 
@@ -34,6 +34,35 @@ def stencils_of(*texts):
 def test_a_pattern_that_is_taken_apart_and_written_again_fits_the_same(pattern):
     if fits := fitting(SHORT_TEXTS, pattern):
         assert fitting(SHORT_TEXTS, written(parsed(pattern))) == fits
+
+
+@settings(max_examples=600)
+@given(PATTERNS, PATTERNS | st.sampled_from(["", "+", "?", "*", "{0}", "{2}", "|", "|1", "+1"]))
+def test_a_pattern_that_goes_on_from_another_fits_nothing_more(start, more):
+    before, after = fitting(SHORT_TEXTS, start), fitting(SHORT_TEXTS, start + more)
+    if before and after and goes_on_from(start + more, start):
+        assert not any(np.greater(after, before))
+
+
+@pytest.mark.parametrize(
+    ("start", "pattern", "goes_on"),
+    [
+        ("", "a", True),
+        (r"id=\w+8", r"id=\w+8f", True),
+        (r"id=\d", r"id=\d+", True),
+        ("a+", "a+b", True),
+        ("one|tw", "one|two", True),
+        ("ab", "ab?", False),
+        ("ab", "ab{0,2}", False),
+        ("ab", "ab|c", False),
+        ("ab", "a+b", False),
+        ("ab", "a", False),
+        ("ab", "(?i)abc", False),
+        (r"\x61", r"\x61|b", False),
+    ],
+)
+def test_typing_on_narrows_a_regex_unless_it_adds_a_choice(start, pattern, goes_on):
+    assert goes_on_from(pattern, start) == goes_on
 
 
 @settings(max_examples=600)

@@ -9,6 +9,7 @@ import polars as pl
 from trainwatch_widgets.errors import BadOptionError
 from trainwatch_widgets.logs.headers import LEVEL_SPELLINGS, LEVELS, NO_LEVEL
 from trainwatch_widgets.logs.parse import among
+from trainwatch_widgets.logs.syntax import goes_on_from
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class LineFilter:
 
     def narrows(self, other: "LineFilter") -> bool:
         """Whether this is the other with more text typed, so that it passes no line that the other fails."""
-        typed_on = not self.regex and other.grep in self.grep
+        typed_on = goes_on_from(self.pattern, other.pattern) if self.regex else other.grep in self.grep
         no_earlier = (self.since or 0) >= (other.since or 0)
         return typed_on and no_earlier and replace(self, grep=other.grep, since=other.since) == other
 

@@ -11,7 +11,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TIMES = {"?": "0,1", "*": "0,", "+": "1,"}
-_DEEPEST = 30
+_DEEPEST, _ANYTHING = 30, "(?s).*"
 ENDS = {"^": "^", r"\A": "^", "$": "$", r"\z": "$"}
 
 
@@ -43,7 +43,7 @@ def parsed(pattern: str) -> Choice:
     for token in _TOKEN.findall(pattern):
         parts = group.branches[-1]
         if not token or len(around) > _DEEPEST:
-            return parsed("(?s).*")
+            return parsed(_ANYTHING)
         if token == "|":
             group.branches.append([])
         elif token == ")":
@@ -61,6 +61,20 @@ def parsed(pattern: str) -> Choice:
         else:
             parts.append(Letter(token, flags))
     return whole
+
+
+def goes_on_from(pattern: str, start: str) -> bool:
+    """Whether a pattern begins with all the parts of another, and so fits no line that the other does not."""
+    ours, theirs = parsed(pattern), parsed(start)
+    comparable = theirs != parsed(_ANYTHING) and len(ours.branches) == len(theirs.branches)
+    return comparable and all(map(_begins_with, ours.branches, theirs.branches))
+
+
+def _begins_with(parts: list[Part], start: list[Part]) -> bool:
+    own = parts[: len(start)]
+    if own != start and own and isinstance(last := own[-1], Repeat) and last.least:  # as `a+` does with `a`
+        own[-1] = last.part
+    return own == start
 
 
 def written(part: Part) -> str:
