@@ -174,6 +174,30 @@ def test_a_search_sends_a_full_screen_before_the_count_and_less_only_if_slow(
     assert [reply.get("count", reply["type"]) for reply in sent] == ["searching", *counts]
 
 
+def test_a_search_that_the_next_keystroke_overtakes_sends_no_lines(show, tmp_path, monkeypatch):
+    def slow_step(under_way):
+        if under_way.ruled_out.wanted.grep == "need":
+            begun.set()
+            may_end.wait(30)
+        step(under_way)
+
+    def replies(number):
+        return [reply["type"] for reply in sent if reply.get("search") == number]
+
+    append(tmp_path / "a.log", line("needle"))
+    view, sent, step = show(LogPanel, tmp_path)._log, [], search.Search.step
+    begun, may_end = threading.Event(), threading.Event()
+    eventually(lambda: view._state.get("count") == 1)
+    monkeypatch.setattr(view, "send", sent.append)
+    monkeypatch.setattr(search.Search, "step", slow_step)
+    tell(view, "search", search=1, filter={**view._start, "grep": "need"}, screen=12)
+    assert begun.wait(30)
+    tell(view, "search", search=2, filter={**view._start, "grep": "needl"}, screen=12)
+    may_end.set()
+    eventually(lambda: len(replies(1)) == len(replies(2)) == 2)
+    assert (replies(1), replies(2)) == (["searching", "expired"], ["searching", "found"])
+
+
 def test_a_long_log_gets_its_index_sharpened_in_the_background_until_the_panel_closes(
     show, tmp_path, monkeypatch
 ):

@@ -65,27 +65,31 @@ class LogHistory:
             rows = encoded(matches.page(max(0, len(matches) - _PAGE_LINES)))
             reply("found", whole=whole, count=len(matches), next_id=lines.next_id, last_rows=rows)
 
+        def is_awaited() -> bool:
+            return self._asked.get(view) is asked
+
         def run(wanted: LineFilter) -> None:
             reply("searching")  # the page holds its next question back until it has heard of this one
             under_way = Search(lines, wanted, self._ruled_out)
             shown, due = 0, time.monotonic() + _PAINT_SECONDS
-            while not under_way.done:
-                if self._asked.get(view) is not asked:
-                    reply("expired")
-                    return
+            while is_awaited() and not under_way.done:
                 self._searched_at = time.monotonic()
                 under_way.step()
                 self._ruled_out = under_way.ruled_out
                 count = min(screen, under_way.count)
                 # Drawing takes a core from the search, so a screen that is still filling is seldom sent.
-                if not under_way.done and shown < count and (count == screen or time.monotonic() >= due):
+                is_due = shown < count and (count == screen or time.monotonic() >= due)
+                if is_due and is_awaited() and not under_way.done:
                     found(under_way.matches(screen), whole=False)
                     shown, due = count, time.monotonic() + _PAINT_SECONDS
                     # Counting takes every core, which the page and the next keystroke's search may need.
                     if count == screen:
                         time.sleep(_PAINT_SECONDS)
-            asked.matches = under_way.matches()
-            found(asked.matches, whole=True)
+            if is_awaited():
+                asked.matches = under_way.matches()
+                found(asked.matches, whole=True)
+            else:
+                reply("expired")
 
         self._with_filter(message, run)
 
@@ -139,7 +143,8 @@ class LogHistory:
 
     def _sharpen(self, lines: Lines) -> None:
         def give_way() -> None:
-            time.sleep(max(0, self._searched_at + _PAINT_SECONDS - time.monotonic()))
+            while (wait := self._searched_at + _PAINT_SECONDS - time.monotonic()) > 0:
+                time.sleep(wait)
 
         for index in lines.indexes.values():
             if (
