@@ -61,7 +61,7 @@ def indexed_short_texts(request):
     return text, held
 
 
-@settings(max_examples=400)
+@settings(max_examples=600)
 @given(PATTERNS, st.sampled_from(["", "(?i)"]))
 def test_no_line_that_a_regex_fits_is_ruled_out(indexed_short_texts, pattern, flags):
     text, held = indexed_short_texts
