@@ -25,7 +25,12 @@ SEARCHES = {
     "a word in one line of six": (["-F", "-i"], LineFilter(grep="site-2")),
     "a short piece of a number": (["-F", "-i"], LineFilter(grep="777-")),
     "the same as a regex": ([], LineFilter(grep=r"\b0+7-", regex=True, case_sensitive=True)),
-    "a regex on ids with no word": ([], LineFilter(grep="[a-f]{12}", regex=True, case_sensitive=True)),
+    "a repeated class": ([], LineFilter(grep="[a-f]{12}", regex=True, case_sensitive=True)),
+    "a small one, ignoring case": (["-i"], LineFilter(grep="[a-c]{6}", regex=True)),
+    "short classes that are rare only together": (
+        ["-i"],
+        LineFilter(grep="[a-c]{3}.*[d-f]{3}.*[0-2]{3}.*[7-9]{3}", regex=True),
+    ),
 }
 LOADS = 9
 

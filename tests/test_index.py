@@ -296,6 +296,7 @@ def test_matches_are_merged_as_a_plain_sort_would(keys, random):
                 r"d0\.25|1-7{2}\[",
                 r"info.*site-[^1]",
                 r"0\.25\w+$",
+                "[0-1]{3}[ a]",
             ]
         ),
         min_size=1,

@@ -1,5 +1,7 @@
 """What is worked out from a pattern holds for every text that the regex engine fits it to."""
 
+from unittest import mock
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,10 +9,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.patterns import PATTERNS, SHORT_TEXTS, USUAL_PATTERNS
-from trainwatch_widgets.logs import skims
+from trainwatch_widgets.logs import pages, skims
 from trainwatch_widgets.logs.clues import clue_sets, clues, phrases
 from trainwatch_widgets.logs.filter import LineFilter
-from trainwatch_widgets.logs.shapes import blurred_word, sharp_stencils
+from trainwatch_widgets.logs.ribbon import Ribbon
+from trainwatch_widgets.logs.shapes import blurred_word, not_ascii, sharp_stencils
+from trainwatch_widgets.logs.streaks import streaks
 from trainwatch_widgets.logs.syntax import goes_on_from, parsed, written
 
 ASCII_TEXTS = SHORT_TEXTS.filter(~SHORT_TEXTS.str.contains("ß")).sort().sample(250, seed=0)
@@ -20,6 +24,13 @@ def fitting(texts, pattern):
     """None for a pattern that is not valid."""
     fits = texts.str.contains(pattern, strict=False)
     return None if fits.has_nulls() else fits.to_list()
+
+
+def skimmed_pages(texts, skim, picked=slice(None)):
+    """Each text is a page of its own."""
+    lines, numbers = Ribbon.of(texts), np.arange(len(texts))[picked]
+    held = pages.Pages(lines, 1, not_ascii(lines))
+    return pages.skimmed([(held, numbers)], skim).tolist() if len(numbers) else []
 
 
 def stencils_of(*texts):
@@ -98,13 +109,49 @@ def test_the_clues_are_the_longest_plain_words(pattern, words):
 @settings(max_examples=400)
 @given(st.lists(PATTERNS | st.just("ab"), min_size=1, max_size=3).map("".join), st.booleans())
 @example("ab$", True)
+@example("(?:[ab]{3,}|1)[ab]{0,4}", False)
+@example("([ab]{3}){1,2}", False)
+@example("[ß-ÿ]{4}", True)
 @example(r"(?:^|\A1)?ab\b", False)
 def test_every_skim_fits_a_page_with_a_line_that_passes(pattern, case_sensitive):
     if fitting(SHORT_TEXTS, pattern):
         wanted = LineFilter(grep=pattern, regex=True, case_sensitive=case_sensitive)
-        pages = "before\n" + SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(wanted.pattern)) + "\nafter\n"
+        passing = SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(wanted.pattern))
         for skim in (*skims.for_pages(wanted, lambda word: True), *skims.for_lines(wanted)):
-            assert pages.str.contains(skim).all()
+            assert all(skimmed_pages("before\n" + passing + "\nafter", skim))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("[a-f]{12}", [("abcdef", 12)]),
+        ("(?i)id=(?:[ab]{4,9}x)+", [("ABab", 4)]),
+        (r"[0-3]{5}.*\d{99}", [("0123456789", 17), ("0123", 5)]),
+        (r"\d{4}-[0-9a-f]{12}", []),
+        ("(?:[ab]{9})?|[ab]{9}", []),
+        ("(?:[ab]{9})?c", []),
+        ("a{9}", []),
+    ],
+)
+def test_a_streak_is_a_repeated_class_that_every_match_has_and_few_ids_do(pattern, found):
+    assert [(bytes(sorted(one.codes)).decode(), one.length) for one in streaks(pattern)] == found
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["[ab]", "(?i)[a-b]", "[A-B]", "[a1]", r"[^\W\da-zA-Z_]", "(?i)[k]"]),
+    st.integers(4, 20),
+    st.lists(st.tuples(st.integers(0, 60), st.sampled_from("aAb1ß\N{KELVIN SIGN}"), st.integers(0, 21))),
+    st.data(),
+)
+def test_a_streak_is_found_wherever_it_lies_and_nowhere_else(letter, length, rows, data):
+    # The filler keeps a streak from passing for one of the next page.
+    texts = [("-" * (50 + indent) + char * times).ljust(140 + indent, "-") for indent, char, times in rows]
+    picked = sorted(data.draw(st.sets(st.integers(0, len(texts)), min_size=1)))
+    (streak,), texts = streaks(f"{letter}{{{length}}}"), pl.Series([*texts, ""])
+    expected = texts.str.contains(f"(?:{letter}{{{streak.length}}})|[^ -~]")[picked]
+    with mock.patch.object(pages, "_BATCH_BYTES", 500):
+        assert skimmed_pages(texts, streak, picked) == expected.to_list()
 
 
 def test_each_phrase_of_a_pattern_is_sought_from_its_clue_on():

@@ -12,6 +12,7 @@ from trainwatch_widgets.logs import skims
 from trainwatch_widgets.logs.filter import LineFilter
 from trainwatch_widgets.logs.index import PAGE_LINES
 from trainwatch_widgets.logs.lines import NO_LINES, SLICE_LINES, Lines, key_of, reaches_of
+from trainwatch_widgets.logs.pages import Skim, skimmed
 
 _WORTH_SKIMMING = 0.07  # of a page's lines. One line on its own takes as long as 15 in a page.
 _FAIR_TRIAL, _FUTILE = 500, 0.8  # pages, and the share of them that a skim leaves
@@ -90,7 +91,7 @@ class Candidates:
         found = left_over.filter(self._test).select(columns)
         return found.collect(engine="streaming", optimizations=_AS_WRITTEN)
 
-    def _skim(self, slices: Iterable[Slice], skim: str) -> bool:
+    def _skim(self, slices: Iterable[Slice], skim: Skim) -> bool:
         """Search pages with many candidates whole, and tell whether that may pay."""
         crowded = [
             (one.block, one.pages.start + pages)
@@ -100,10 +101,7 @@ class Candidates:
         ]
         if not crowded:
             return True
-        picked = (self._indexes[block].pages[pl.Series(pages.astype(np.uint32))] for block, pages in crowded)
-        fits = pl.first().str.contains(skim, strict=False).fill_null(True)  # it can be too large to compile
-        text = pl.concat(picked, rechunk=False).to_frame()
-        holds = text.lazy().select(fits).collect(engine="streaming")[:, 0].to_numpy()
+        holds = skimmed([(self._indexes[block].pages, pages) for block, pages in crowded], skim)
         ends = np.cumsum([len(pages) for _, pages in crowded])
         for (block, pages), found in zip(crowded, np.split(holds, ends[:-1]), strict=True):
             self._shares[block][pages[~found]] = 0

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from trainwatch_widgets.logs.clues import Words, clue_sets
 from trainwatch_widgets.logs.grams import Grams
+from trainwatch_widgets.logs.pages import Pages
 from trainwatch_widgets.logs.ribbon import Ribbon, strings
 from trainwatch_widgets.logs.shapes import blurred, blurred_stencils, blurred_word, not_ascii, sharp_stencils
 from trainwatch_widgets.logs.stencils import Stencils
@@ -46,10 +47,10 @@ class Index:
     """
 
     def __init__(self, lines: Ribbon) -> None:
-        self._text, self.pages = lines.text, lines.pages(PAGE_LINES)
+        foreign = not_ascii(lines)
+        self._text, self.pages = lines.text, Pages(lines, PAGE_LINES, foreign)
         self._grams: Grams | None = None
         self._sharpening = threading.Lock()
-        foreign = not_ascii(lines)
         self._has_lookalikes = bool(lines.text[foreign].str.contains("|".join(_FOLDS_TO_ASCII)).any())
         lines = Ribbon.of(_in_ascii(lines.text)) if self._has_lookalikes else lines
         sample = _shapes(Ribbon.of(lines.text.sample(min(len(lines), _STRETCH_LINES), seed=0)), 0)
@@ -66,7 +67,7 @@ class Index:
 
     def amend(self, lines: Ribbon, changed: NDArray[np.intp]) -> None:
         """Go over to a copy of the lines that differs in these rows."""
-        self._text, self.pages, self._grams = lines.text, lines.pages(PAGE_LINES), None
+        self._text, self.pages, self._grams = lines.text, Pages(lines, PAGE_LINES, not_ascii(lines)), None
         np.frombuffer(self._codes, np.uint8)[changed] = _RARE
         np.add.at(self._counts[:, _RARE], np.unique(changed) // _STRETCH_LINES, 1)
 

@@ -37,10 +37,6 @@ class Ribbon:
         at_any_byte = np.ndarray(self.offsets[-1], f"V{START_BYTES}", self.codes, strides=1)
         return at_any_byte[self.offsets[:-1][rows]].view(np.uint8).reshape(-1, START_BYTES)
 
-    def pages(self, lines: int) -> pl.Series:
-        """Every so many lines as one string."""
-        return strings(np.append(self.offsets[:-1:lines], self.offsets[-1]), self.codes)
-
 
 def strings(offsets: NDArray[np.int64], codes: NDArray[np.uint8]) -> pl.Series:
     """The text between each two offsets, without a copy."""

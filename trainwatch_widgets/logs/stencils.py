@@ -83,11 +83,11 @@ class _Trial:
 
     def _having(self, letter: Letter) -> int:
         if letter not in self._places:
-            each = (self._stencils.places[code] for code in _codes_fitting(letter))
+            each = (self._stencils.places[code] for code in codes_fitting(letter))
             self._places[letter] = reduce(operator.or_, each, 0)
         return self._places[letter]
 
 
 @lru_cache(maxsize=1024)
-def _codes_fitting(letter: Letter) -> list[int]:
+def codes_fitting(letter: Letter) -> list[int]:
     return _CHARACTERS.str.contains(letter.flags + letter.token).arg_true().to_list()
