@@ -26,6 +26,16 @@ def long_run(tmp_path):
     return f"display(LogPanel({str(tmp_path)!r}, interval=0.2))", log
 
 
+def test_a_match_deep_in_a_long_bracket_is_in_sight(notebook, tmp_path):
+    bracket = f"[identity=site-1, {'peer_run=simulate_job, ' * 20}task_id=5e7f00a1]"
+    append(tmp_path / "a.log", line(f"{bracket} - sent") + line(f"{bracket} - got 5e7f00a1"))
+    book = notebook(f"display(LogPanel({str(tmp_path)!r}, grep='7f00'))")
+    expect(book.find(".tw-text")).to_have_text(["…task_id=5e7f00a1] - sent", "got 5e7f00a1"])
+    expect(book.find(".tw-line mark").first).to_be_in_viewport()
+    book.page.get_by_role("button", name="Headers").click()
+    expect(book.find(".tw-text").first).to_contain_text(f"INFO - {bracket} - sent")
+
+
 def test_the_shared_table_of_filter_cases(notebook, tmp_path):
     cases = [case for case in FILTER_TABLE["cases"] if case["lines"] is not None]
     book = notebook(

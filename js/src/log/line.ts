@@ -44,11 +44,15 @@ export function drawLine(
   );
 }
 
-/** The message with its matches marked. The header shows only if it alone is why the line is here. */
+/**
+ * The message with its matches marked. The header shows only if it alone is why the line is here, and then
+ * from the first match's word on, as NVFlare's bracket can be wider than the panel.
+ */
 function marked(text: string, header: number, marks: Marks): Child[] {
-  const inHeaderOnly = marks.length > 0 && marks.every(([start, end]) => start < header && end > start);
-  let done = inHeaderOnly ? 0 : header;
-  const parts: Child[] = [];
+  const [first] = marks;
+  const inHeaderOnly = first && marks.every(([start, end]) => start < header && end > start);
+  let done = inHeaderOnly ? text.slice(0, first[0]).lastIndexOf(" ") + 1 : header;
+  const parts: Child[] = inHeaderOnly && done > 0 ? [span("tw-dim", "…")] : [];
   for (const [start, end] of marks) {
     if (start < done || end === start) continue;
     parts.push(text.slice(done, start), h("mark", "", {}, text.slice(start, end)));
