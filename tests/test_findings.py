@@ -212,6 +212,13 @@ def test_a_standstill_between_tasks(tmp_path, took_part, blamed):
     assert (found(tmp_path, 140), found(tmp_path, 200)) == ([], [("site-stalled", blamed)])
 
 
+@pytest.mark.parametrize(("begun", "findings"), [(True, [("site-stalled", "server")]), (False, [])])
+def test_a_round_without_tasks_is_a_standstill_though_no_plan_is_known(tmp_path, begun, findings):
+    end = train_rounds(start_simulator(tmp_path), [USUAL, USUAL])
+    append(tmp_path / "server/log.txt", server_says("Round 2 started.", end) * begun)
+    assert (found(tmp_path, 140), found(tmp_path, 200)) == ([], findings)
+
+
 def test_what_follows_the_abort_is_no_finding_but_a_second_fault_is(tmp_path):
     train_rounds(start_simulator(tmp_path), [dict.fromkeys(USUAL)])
     append(tmp_path / "site-1/log.txt", line("No space left on device", 3, "ERROR"))

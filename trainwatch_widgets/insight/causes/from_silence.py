@@ -107,7 +107,8 @@ def _standstill(facts: Facts) -> Iterator[Suspicion]:
     for site in absent:
         evidence = facts.last_line_of(site)
         yield Suspicion(named("absent"), site, facts.now, evidence, words, round=number)
-    if not absent and (in_round or course.rounds_done < (planned or 0)):
+    has_work_left = course.open_round if planned is None else in_round or course.rounds_done < planned
+    if not absent and has_work_left:
         evidence = facts.last_line_of(SERVER)
         yield Suspicion(named("server-stalled"), SERVER, facts.now, evidence, words, round=number)
 
