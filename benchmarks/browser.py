@@ -181,6 +181,7 @@ def keystrokes(book: Notebook, workspace: Path) -> Iterator[Row]:
         (r"00000007-\w+", "one that matches only at the start"),
         (r"\b0+7-", "the same with a short piece of a number"),
         (r"[^\D1-9]{7}[^\D0-689]-", "the same, written so that the index rules out little"),
+        ("[a-c]{3}.*[d-f]{3}.*[0-2]{3}.*[7-9]{3}", "short classes that are rare only together"),
     ):
         yield row(True, where, usually(text, 9, pasted=True))
     yield from at_random("regexes", old_regexes(workspace))
