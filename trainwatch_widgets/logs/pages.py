@@ -1,6 +1,6 @@
 """A block's text in pages of lines, which are skimmed whole for what the index cannot rule out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -21,24 +21,27 @@ class Pages:
     """Each has `length` lines. `foreign` are the lines that are not ASCII."""
 
     def __init__(self, lines: Ribbon, length: int, foreign: NDArray[np.intp]) -> None:
-        self._codes, self._offsets = lines.codes, np.append(lines.offsets[:-1:length], lines.offsets[-1])
-        self.text = strings(self._offsets, self._codes)
-        self._foreign = np.bincount(foreign // length, minlength=len(self)) > 0
+        self._codes, self._foreign = lines.codes, np.unique(foreign // length).tolist()
+        self.text = strings(np.append(lines.offsets[:-1:length], lines.offsets[-1]), lines.codes)
 
     def __len__(self) -> int:
         return len(self.text)
 
-    def in_batches(self, numbers: NDArray[np.intp]) -> list[NDArray[np.intp]]:
-        ends = np.cumsum(self._offsets[numbers + 1] - self._offsets[numbers])
-        return np.split(numbers, np.flatnonzero(np.diff(ends // _BATCH_BYTES)) + 1)
+    def tests_for(self, streak: Streak, numbers: NDArray[np.intp]) -> list[Callable[[], NDArray[np.bool_]]]:
+        """Each tells for a batch of these pages whether they may have the streak."""
+        offsets = np.append(0, self.text.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
 
-    def may_have(self, streak: Streak, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
-        starts, stops = self._offsets[numbers], self._offsets[numbers + 1]
-        if numbers[-1] - numbers[0] < len(numbers):  # neighbours need no copy
-            text = self._codes[starts[0] : stops[-1]]
-        else:
-            text = np.concatenate([self._codes[part] for part in map(slice, starts, stops)])
-        return streak.fits(text, np.cumsum(stops - starts)) | self._foreign[numbers]
+        def test(batch: NDArray[np.intp]) -> NDArray[np.bool_]:
+            starts, stops = offsets[batch], offsets[batch + 1]
+            if batch[-1] - batch[0] < len(batch):  # neighbours need no copy
+                text = self._codes[starts[0] : stops[-1]]
+            else:
+                text = np.concatenate([self._codes[part] for part in map(slice, starts, stops)])
+            return streak.fits(text, np.cumsum(stops - starts)) | foreign[batch]
+
+        foreign = np.isin(np.arange(len(self)), self._foreign)
+        cuts = np.flatnonzero(np.diff(np.diff(offsets)[numbers].cumsum() // _BATCH_BYTES)) + 1
+        return [partial(test, batch) for batch in np.split(numbers, cuts)]
 
 
 def skimmed(picked: Sequence[tuple[Pages, NDArray[np.intp]]], skim: Skim) -> NDArray[np.bool_]:
@@ -46,9 +49,7 @@ def skimmed(picked: Sequence[tuple[Pages, NDArray[np.intp]]], skim: Skim) -> NDA
     if isinstance(skim, Streak):
         errands = Errands(min(pl.thread_pool_size(), _MOST_THREADS))
         under_way = [
-            errands.start(partial(pages.may_have, skim, batch))
-            for pages, numbers in picked
-            for batch in pages.in_batches(numbers)
+            errands.start(test) for pages, numbers in picked for test in pages.tests_for(skim, numbers)
         ]
         return np.concatenate([one.result() for one in under_way])
     texts = (pages.text[pl.Series(numbers.astype(np.uint32))] for pages, numbers in picked)
