@@ -116,9 +116,10 @@ def test_the_clues_are_the_longest_plain_words(pattern, words):
 def test_every_skim_fits_a_page_with_a_line_that_passes(pattern, case_sensitive):
     if fitting(SHORT_TEXTS, pattern):
         wanted = LineFilter(grep=pattern, regex=True, case_sensitive=case_sensitive)
-        passing = SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(wanted.pattern))
+        texts = "before\n" + SHORT_TEXTS.filter(SHORT_TEXTS.str.contains(wanted.pattern)) + "\nafter\n"
         for skim in (*skims.for_pages(wanted, lambda word: True), *skims.for_lines(wanted)):
-            assert all(skimmed_pages("before\n" + passing + "\nafter", skim))
+            # A search lets a pattern that does not compile fit everything, which would hide one here.
+            assert all(texts.str.contains(skim) if isinstance(skim, str) else skimmed_pages(texts, skim))
 
 
 @pytest.mark.parametrize(
