@@ -107,12 +107,12 @@ class Index:
         stencils = self._stencils  # another thread may sharpen them meanwhile
         last_pattern, last_stencils, fitting = self._last_fitted
         if last_pattern != pattern or last_stencils is not stencils:
-            codes = self._codes_fitting(_sought(pattern), stencils)
+            codes = self._shapes_fitting(_sought(pattern), stencils)
             fitting = np.bincount([*codes, _RARE]).astype(bool).tobytes()
             self._last_fitted = (pattern, stencils, fitting)
         return fitting
 
-    def _codes_fitting(self, sought: "_Sought", stencils: Stencils) -> set[int]:
+    def _shapes_fitting(self, sought: "_Sought", stencils: Stencils) -> set[int]:
         codes = {code for part in sought.parts for code, shape in enumerate(self._shapes) if part in shape}
         if codes:
             codes &= {*np.flatnonzero(stencils.fitting(sought.pattern)).tolist(), *self._foreign_shapes}

@@ -29,18 +29,18 @@ class Pages:
 
     def tests_for(self, streak: Streak, numbers: NDArray[np.intp]) -> list[Callable[[], NDArray[np.bool_]]]:
         """Each tells for a batch of these pages whether they may have the streak."""
-        offsets = np.append(0, self.text.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
+        lengths = self.text.str.len_bytes().to_numpy().astype(np.int64)
+        stops = lengths.cumsum()
+        starts, foreign = stops - lengths, np.isin(np.arange(len(self)), self._foreign)
 
         def test(batch: NDArray[np.intp]) -> NDArray[np.bool_]:
-            starts, stops = offsets[batch], offsets[batch + 1]
             if batch[-1] - batch[0] < len(batch):  # neighbours need no copy
-                text = self._codes[starts[0] : stops[-1]]
+                text = self._codes[starts[batch[0]] : stops[batch[-1]]]
             else:
-                text = np.concatenate([self._codes[part] for part in map(slice, starts, stops)])
-            return streak.fits(text, np.cumsum(stops - starts)) | foreign[batch]
+                text = np.concatenate([self._codes[part] for part in map(slice, starts[batch], stops[batch])])
+            return streak.fits(text, lengths[batch].cumsum()) | foreign[batch]
 
-        foreign = np.isin(np.arange(len(self)), self._foreign)
-        cuts = np.flatnonzero(np.diff(np.diff(offsets)[numbers].cumsum() // _BATCH_BYTES)) + 1
+        cuts = np.flatnonzero(np.diff(lengths[numbers].cumsum() // _BATCH_BYTES)) + 1
         return [partial(test, batch) for batch in np.split(numbers, cuts)]
 
 
