@@ -104,7 +104,7 @@ class FlareSystem:
         return self._processes[name]
 
     def start(self, *names):
-        """Start participants, or start them again, and wait until the server has these sites."""
+        """Start participants, or start them again, and wait until every login and these sites are back."""
         for name in names:
             role = "server" if name == "server" else "client"
             program = (
@@ -121,6 +121,8 @@ class FlareSystem:
                     stdout=console,
                     stderr=console,
                 )
+        if "server" in names:  # each login tries again at its own time, up to ten seconds apart
+            eventually(lambda: all(map(self._answers, self._links)), 180)
         if sites := set(names) - {"server"}:
             eventually(lambda: sites <= self._replying(), 180)
 
@@ -200,6 +202,13 @@ class FlareSystem:
         assert [program.wait() for program in programs] == [0, 0]
         settings = self.kit("server") / "local" / "resources.json.default"
         settings.write_text(settings.read_text().replace("/tmp/nvflare", str(self.store.parent)))
+
+    def _answers(self, kit):
+        try:
+            self.ask("check_status server", kit)
+        except TrainwatchError:
+            return False
+        return True
 
     def _replying(self):
         try:
