@@ -7,6 +7,8 @@ own, and last those that break the system.
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -328,6 +330,22 @@ def test_jobs_share_a_login_which_outlasts_its_expiry_and_ends_with_the_last(sys
     assert renewed != expiring
     second.close()
     eventually(lambda: has_ended(renewed.pid) and has_ended(expiring.pid))
+
+
+def test_a_call_under_way_as_the_session_expires_is_answered(system):
+    """The login sleeps, as on a laptop, and wakes to the call and the server's notice at once."""
+    source = Flare(system.member)
+    with closing(Link(source._connection)) as link, ThreadPoolExecutor() as pool:
+        link.ask("check_status server")
+        login, asleep = source._connection._login, relay_of(source)
+        asleep.suspend()
+        try:
+            system.expire_newest_session()
+            calls = [pool.submit(link.ask, "check_status server", timeout=90) for _ in range(3)]
+            eventually(lambda: len(login._waiting) == len(calls))
+        finally:
+            asleep.resume()
+        assert all(call.result().meta["server_start_time"] for call in calls)
 
 
 def test_calls_work_after_closing(system, finished, tmp_path):

@@ -41,10 +41,15 @@ class Relay:
             self._replies.flush()
         _end_old_timers()
 
-    def leave_when_idle(self) -> None:
-        """A finished panel should not cost a process. The next call starts another."""
+    def leave_when_spent(self) -> None:
+        """A finished panel should not cost a process. The next call starts another.
+
+        NVFlare never answers a call that was under way as its session expired. Leaving has it put again.
+        """
         while self._busy or time.monotonic() - self._used_at < _IDLE_SECONDS:
             time.sleep(1)
+            if self._api and self._api.closed:
+                break
         self.leave()
 
     def leave(self) -> None:
@@ -105,7 +110,7 @@ def main() -> None:
     # Nothing in NVFlare may write between the replies, or prompt and read a request.
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    threading.Thread(target=relay.leave_when_idle, daemon=True).start()
+    threading.Thread(target=relay.leave_when_spent, daemon=True).start()
     try:
         for line in requests:  # they end when the notebook's process does, however it ends
             threading.Thread(target=relay.serve, args=[json.loads(line)], daemon=True).start()
