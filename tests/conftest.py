@@ -1,4 +1,6 @@
+import shlex
 import shutil
+import sys
 import time
 
 import pytest
@@ -115,6 +117,13 @@ def cluster(control_plane, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(control_plane.kubeconfig()))
     with control_plane.namespace() as namespace:
         yield namespace
+
+
+def pytest_xdist_setupnodes(config, specs):
+    """On a shared loopback, one worker could take the port that another has just chosen for a server."""
+    if sys.platform == "linux":
+        for spec in specs:
+            spec.python = shlex.join([str(config.rootpath / "scripts/isolated"), sys.executable])
 
 
 def pytest_collection_modifyitems(items):
