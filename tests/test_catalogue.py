@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import line
 from trainwatch_widgets.diagnosis.matching import RuleMatcher, by_exception, by_topic, fits, words_in
-from trainwatch_widgets.diagnosis.rules import catalogue, read_catalogue_file
+from trainwatch_widgets.diagnosis.rules import catalogue, read_catalogue_files
 
 MATCHER = RuleMatcher()
 RULES = [rule for rule in catalogue().rules if rule.pattern or rule.raised or rule.topic]
@@ -67,5 +67,5 @@ def test_a_rule_for_a_traceback_has_all_its_words(rule):
 
 def test_no_rule_fits_a_harmless_line():
     assert [
-        text for text in read_catalogue_file("common")["harmless"].splitlines() if MATCHER.of_text(text)
+        text for text in read_catalogue_files("common")[0]["harmless"].splitlines() if MATCHER.of_text(text)
     ] == []

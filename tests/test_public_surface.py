@@ -51,7 +51,7 @@ def commands():
 
 
 def surface():
-    for name in trainwatch_widgets.__all__:
+    for name in sorted(trainwatch_widgets.__all__):
         made = name not in ("Status", "Finding")
         yield from described(name, getattr(trainwatch_widgets, name), made_by_users=made)
     yield f"a panel's **options: {' '.join(JobOptions.__annotations__)}"

@@ -8,13 +8,8 @@ from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.fleet.fleet import Fleet
 from trainwatch_widgets.job import Job
 from trainwatch_widgets.model import Finding, Status
-from trainwatch_widgets.sources.azureml import AzureML
-from trainwatch_widgets.sources.batch import AzureBatch
-from trainwatch_widgets.sources.flare import Flare
-from trainwatch_widgets.sources.folder import Folder
-from trainwatch_widgets.sources.kubernetes import Kubernetes
-from trainwatch_widgets.sources.modelarts import ModelArts
-from trainwatch_widgets.sources.vertex import Vertex
+from trainwatch_widgets.sources import platforms as _platforms
+from trainwatch_widgets.sources.platforms import *  # noqa: F403  so that a new source is listed only there
 from trainwatch_widgets.tables import PartialDataWarning
 
 if TYPE_CHECKING:
@@ -28,28 +23,22 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
-    "AzureBatch",
-    "AzureML",
     "ComparePanel",
     "Finding",
-    "Flare",
     "Fleet",
     "FleetPanel",
-    "Folder",
     "Job",
     "JobPanel",
-    "Kubernetes",
     "LogPanel",
     "MetricsPanel",
-    "ModelArts",
     "PartialDataWarning",
     "Rule",
     "Status",
     "StatusPanel",
     "TrainwatchError",
-    "Vertex",
     "set_verbose",
 ]
+__all__ += _platforms.__all__
 
 
 def __getattr__(name: str) -> Any:

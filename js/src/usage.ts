@@ -31,8 +31,14 @@ const ORIGINS: Record<string, string> = {
   MLflow: "From MLflow's system metrics, which are of the whole machine.",
   "Azure Monitor":
     "From Azure Monitor, which has a figure for each minute of the whole node, and does not tell file cache apart.",
-  ModelArts: "From ModelArts, which has a mean for each minute, so a shorter peak does not show.",
 };
+
+function originOf({ origin, every }: Trace): string {
+  return (
+    ORIGINS[origin] ??
+    `From ${origin}${every === 60_000 ? ", which has one figure for each minute, so a shorter peak does not show" : ""}.`
+  );
+}
 
 export class UsageView {
   private readonly title = span("tw-grow");
@@ -88,7 +94,7 @@ export class UsageView {
     this.window.hidden = !measured;
     fillTable(this.table, traces, colors);
     this.showFigures(chosen, colors);
-    const origins = [...new Set(traces.map((trace) => ORIGINS[trace.origin] ?? `From ${trace.origin}.`))];
+    const origins = [...new Set(traces.map(originOf))];
     setText(this.foot, [...gaps, "Lines are means, and bands reach up to peaks.", ...origins].join(" "));
   }
 

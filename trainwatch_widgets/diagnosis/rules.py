@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass
 from enum import IntEnum
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import yaml
@@ -120,8 +120,7 @@ _FILES = (
     "platforms/packages",
     "platforms/submitting",
     "platforms/nodes",
-    "vertex",
-    "modelarts",
+    "../../sources/*/rules",  # what a platform's own package adds
     "nvflare/refusals",
     "nvflare/sites",
     "nvflare/rounds",
@@ -143,14 +142,14 @@ class Catalogue(NamedTuple):
     titles: Mapping[str, str]  # by cause
 
 
-def read_catalogue_file(name: str) -> Any:
-    text = files(__package__).joinpath(f"catalogue/{name}.yaml").read_text(encoding="utf-8")
-    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+def read_catalogue_files(pattern: str) -> list[Any]:
+    paths = sorted(Path(__file__).with_name("catalogue").glob(f"{pattern}.yaml"))
+    return [yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader)) for path in paths]
 
 
 @cache
 def catalogue() -> Catalogue:
-    data = read_catalogue_file("common")
+    (data,) = read_catalogue_files("common")
 
     def patterns(lines: str) -> tuple[str, ...]:
         while phrase := re.search(rf"(?<!\?P)<({'|'.join(data['phrases'])})>", lines):
@@ -175,7 +174,7 @@ def catalogue() -> Catalogue:
             rule[key] = tuple(rule[key].splitlines())
         return CompiledRule(cause, **rule)
 
-    causes = [pair for name in _FILES for pair in read_catalogue_file(name).items()]
+    causes = [pair for name in _FILES for file in read_catalogue_files(name) for pair in file.items()]
     rules = [compiled(cause, rule) for cause, section in causes for rule in section["rules"]]
     return Catalogue(
         rules,

@@ -1,12 +1,20 @@
-"""The sources that need an extra, for the command's flags and for `trainwatch doctor`."""
+"""The one place that lists the sources: their public names, their extras and the command's flags."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
+from trainwatch_widgets.sources.azureml import AzureML
 from trainwatch_widgets.sources.base import Source
 from trainwatch_widgets.sources.batch import AzureBatch
+from trainwatch_widgets.sources.flare import Flare
+from trainwatch_widgets.sources.folder import Folder
+from trainwatch_widgets.sources.kubernetes import Kubernetes
+from trainwatch_widgets.sources.modelarts import ModelArts
 from trainwatch_widgets.sources.modelarts import source as modelarts
+from trainwatch_widgets.sources.vertex import Vertex
 from trainwatch_widgets.sources.vertex import source as vertex
+
+__all__ = ["AzureBatch", "AzureML", "Flare", "Folder", "Kubernetes", "ModelArts", "Vertex"]
 
 
 class Flag(NamedTuple):

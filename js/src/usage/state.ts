@@ -56,5 +56,6 @@ export function amount(number: number, unit: string): string {
 }
 
 export function nameOf({ site, device, resource }: Trace): string {
-  return device ? `${site}, ${resource.startsWith("gpu") ? "GPU" : "node"} ${device}` : site;
+  const kind = resource.match(/^[gn]pu/)?.[0].toUpperCase() ?? "node";
+  return device ? `${site}, ${kind} ${device}` : site;
 }

@@ -1,5 +1,5 @@
-# The files beside this one have every cause that trainwatch names. scripts/troubleshooting.py makes
-# docs/troubleshooting.md from them.
+# The files beside this one have every cause that trainwatch names, and a source's rules.yaml adds its platform's
+# own words for them. scripts/troubleshooting.py makes docs/troubleshooting.md from both.
 #
 # A cause has one or more rules. The code branches on these attributes of a rule, and never on its name.
 #

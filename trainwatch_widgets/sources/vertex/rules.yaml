@@ -1,4 +1,4 @@
-# Why Vertex AI ends a job. common.yaml explains the attributes.
+# Why Vertex AI ends a job. diagnosis/catalogue/common.yaml explains the attributes.
 # The patterns fit only the job's own error. Its copy in a log can be in that of another replica of the pool.
 
 host-oom:

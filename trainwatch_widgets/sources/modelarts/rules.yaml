@@ -1,4 +1,5 @@
 # The events of a ModelArts training job, as its user guide words them.
+# diagnosis/catalogue/common.yaml explains the attributes.
 
 resources-unavailable:
   rules:
