@@ -48,7 +48,6 @@ class Cluster:
 
 class ClusterRun(StoppableRun):
     name = platform = "Cluster"
-    unit = "task"
 
     def __init__(self, run_id: str, connection: Connection, url: str) -> None:
         super().__init__(run_id, connection)

@@ -209,13 +209,19 @@ def test_a_large_runs_site_is_sent_when_it_is_chosen(trials, monkeypatch):
         | st.from_regex(r"[a-z/][a-z =']*", fullmatch=True),
     ),
     st.sampled_from([" ", "="]),
+    st.sampled_from([None, "sh -c", "/bin/bash -lc", "bash -euo pipefail -c", "cmd.exe /C"]),
 )
-def test_arguments_come_back_however_they_are_written(arguments, between):
-    command = " ".join(f"{flag}{between}{shlex.quote(value)}" for flag, value in arguments.items())
-    assert dict(of_command("script", f"python train.py {command}")) == {
-        "script": "python train.py",
-        **arguments,
-    }
+def test_arguments_come_back_however_they_are_written(arguments, between, shell):
+    flags = " ".join(f"{flag}{between}{shlex.quote(value)}" for flag, value in arguments.items())
+    command = f"python train.py {flags}"
+    command = f"{shell} {shlex.quote(command)}" if shell else command
+    expected = {"command": "python train.py", **arguments}
+    assert dict(of_command("command", command)) == of_config({"command": shlex.split(command)}) == expected
+
+
+@pytest.mark.parametrize("program", ["bash run.sh", "ssh", "./finish"])
+def test_a_program_keeps_its_own_flag_c(program):
+    assert dict(of_command("command", f"{program} -c a.yaml")) == {"command": program, "-c": "a.yaml"}
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from tests.modelarts.stand_in import AK, PROJECT, REGION, SK, refusal
 from trainwatch_widgets import ModelArts, TrainwatchError
 from trainwatch_widgets.cli import run_options
 from trainwatch_widgets.sources.modelarts.job import TrainingJob, events_in
+from trainwatch_widgets.sources.settings import of_record
 
 TOKEN = "gQpjbi1ub3J0aC00example0token=="
 
@@ -195,7 +196,7 @@ def test_any_field_of_a_record_may_be_missing_or_of_another_type(cloud):
         told = [
             job.row(),
             job.facts(),
-            job.settings(),
+            of_record(job.settings()),
             *(job.host(one, events_in(record)) for one in job.tasks),
         ]
         assert "\\x1b" not in repr(told)

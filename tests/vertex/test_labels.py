@@ -87,6 +87,19 @@ def test_only_the_jobs_of_the_confirmation_are_cancelled(cloud, open_job):
     assert "but late is still running on Vertex AI." in opened.status().summary
 
 
+def test_jobs_that_are_still_being_cancelled_were_not_left_running(cloud, open_job):
+    server, *clients = federation(cloud)
+    opened = open_job(server.id, source=cloud.source(label="study"), now=NOW)
+    server.set("CANCELLED")
+    assert opened.status().summary.startswith("The run is only partly cancelled")
+    for client in clients:
+        client.set("CANCELLING")
+    assert "partly cancelled" not in opened.status().summary
+    for client in clients:
+        client.set("CANCELLED")
+    assert opened.status().state == "aborted"
+
+
 @pytest.mark.parametrize(("fault", "arrives"), [("lose", True), ("drop", False), (503, False)])
 def test_a_cancel_is_sent_once(cloud, open_job, fault, arrives):
     opened = open_job(cloud.job("a").id, source=cloud.source())

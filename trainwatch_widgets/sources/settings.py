@@ -3,8 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
+
+from trainwatch_widgets.sources import replies
 
 Setting = tuple[str, str]  # its name and value
 
@@ -13,6 +15,9 @@ _DEEPEST = 12
 _CLASS_KEYS = ("path", "class_path", "name")
 _HOLDS_ARGUMENTS = re.compile(r"(?:^|\.)(?:\w*script_args|train_args|app_config|script|command)$")
 _FLAG = re.compile(r"--?[A-Za-z]")
+_SHELL = re.compile(r"(?i)(?:.*[/\\])?(?:(?:ba|da|z)?sh|cmd)(?:\.exe)?")
+_SHELL_OPTION = re.compile(r"--?[\w-]+|/\w|pipefail")
+_RUNS_TEXT = re.compile(r"-[a-z]*c|/[cC]")
 _ASSIGNMENT = re.compile(r"\+*([A-Za-z_][\w.]*)=(.*)", re.DOTALL)  # as Hydra takes them
 
 
@@ -25,19 +30,39 @@ def of_config(config: Mapping[str, Any]) -> dict[str, str]:
     return found
 
 
+def of_record(values: Mapping[str, object]) -> dict[str, str]:
+    """Return a platform's values as text, without those that are missing. A "command" gives its flags."""
+    command = values.get("command")
+    given: dict[str, object] = dict(of_command("command", command)) if isinstance(command, str) else {}
+    given |= {name: value for name, value in values.items() if name != "command" and value is not None}
+    return {name: words for name, value in given.items() if (words := replies.text(str(value)))}
+
+
 def of_command(name: str, command: str) -> list[Setting]:
     """Return each flag with its values. The program and its script are kept under `name`."""
+    return _of_words(name, _split(command))
+
+
+def _split(command: str) -> list[str]:
     try:
-        words = shlex.split(command)
+        return shlex.split(command)
     except ValueError:  # an open quote
-        words = command.split()
-    return _of_words(name, words)
+        return command.split()
+
+
+def _without_shell(words: list[str]) -> list[str]:
+    """Return the words of the command in such as `bash -c "COMMAND"`. Many platforms start no shell."""
+    if words and _SHELL.fullmatch(words[0]):
+        for at, option in enumerate(takewhile(_SHELL_OPTION.fullmatch, words[1:-1]), start=1):
+            if _RUNS_TEXT.fullmatch(option):
+                return [*_split(words[at + 1]), *words[at + 2 :]]
+    return words
 
 
 def _of_words(name: str, words: list[str]) -> list[Setting]:
     values: dict[str, list[str]] = {name: []}
     current = name
-    for word in words:
+    for word in _without_shell(words):
         awaits_value = current != name and not values[current]
         if _FLAG.match(word):
             current, _, value = word.partition("=")

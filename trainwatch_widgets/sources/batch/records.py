@@ -64,7 +64,8 @@ def task_of(record: Json, job: Json) -> Task:
     )
     variables = items(record.get("environmentSettings"))
     tags = {str(variable.get("name")): text(variable.get("value")) or "" for variable in variables}
-    return Task(host, [f"{record['id']}/{name}" for name in STREAMS], tags, record, node)
+    logs = [f"{record['id']}/{name}" for name in STREAMS]
+    return Task(host, logs, tags, {"command": record.get("commandLine")}, record, node)
 
 
 def job_of(record: Json, tasks: Sequence[Task]) -> PlatformJob:

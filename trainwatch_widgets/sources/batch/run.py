@@ -19,7 +19,6 @@ from trainwatch_widgets.sources.base import (
     Log,
     Report,
     RunFile,
-    SiteSettings,
 )
 from trainwatch_widgets.sources.batch import records
 from trainwatch_widgets.sources.batch.account import PLATFORM, Account
@@ -31,17 +30,13 @@ from trainwatch_widgets.sources.cloud.connection import UnknownOutcomeError
 from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun, not_known
 from trainwatch_widgets.sources.replies import Json
-from trainwatch_widgets.sources.settings import of_command
 
-# Batch runs a command without a shell, so nearly every one is wrapped in one.
-_IN_A_SHELL = re.compile(r"""(?s)\S*(?:sh|cmd(?:\.exe)?) +[-/]\w*c +(["'])(.*)\1\s*""")
 _AT_ONCE = 8
 
 
 class BatchRun(StoppableRun):
     name = "AzureBatch"
     platform = PLATFORM
-    unit = "task"
     every = 5.0
     gains_members = True
 
@@ -107,14 +102,6 @@ class BatchRun(StoppableRun):
 
     def contents(self, file: RunFile, start: int = 0) -> Iterator[bytes]:
         return self._files.contents(self._task(file.site), file.path, start)
-
-    def run_settings(self) -> SiteSettings:
-        commands = {site: str(task.record.get("commandLine") or "") for site, task in self._tasks.items()}
-        bare = {
-            site: shell[2] if (shell := _IN_A_SHELL.fullmatch(line)) else line
-            for site, line in commands.items()
-        }
-        return [(site, dict(of_command("command", command))) for site, command in bare.items()]
 
     def actions(self) -> Iterator[Action]:
         if not (stops := list(super().actions())):

@@ -10,20 +10,35 @@ from trainwatch_widgets.concurrency import DaemonPool
 from trainwatch_widgets.errors import RefusedError, RunNotThereError, TrainwatchError, explain
 from trainwatch_widgets.model import SERVER, Gap, Host, SiteState, State
 from trainwatch_widgets.sources import roles
-from trainwatch_widgets.sources.base import Action, Chunk, Hosting, Log, Report, Run, check_site_count
+from trainwatch_widgets.sources.base import (
+    STAMPS,
+    Action,
+    Chunk,
+    Hosting,
+    Log,
+    Report,
+    Run,
+    SiteSettings,
+    check_site_count,
+)
 from trainwatch_widgets.sources.cached_reply import CachedReply, current
 from trainwatch_widgets.sources.cloud.connection import Connection
 from trainwatch_widgets.sources.listing import JobRow
+from trainwatch_widgets.sources.settings import of_record
 from trainwatch_widgets.times import EPOCH, UTC
 
 
 @dataclass(frozen=True)
 class Member:
-    """One task, replica or job of a run. The keys of its `logs` are unique in the run."""
+    """One task, replica or job of a run. The keys of its `logs` are unique in the run.
+
+    `settings` tell runs apart. They may be as the platform has them, and a "command" is split into flags.
+    """
 
     host: Host
     logs: Sequence[str] = ()
     tags: Mapping[str, str] = field(default_factory=dict)  # which may name its role or its site
+    settings: Mapping[str, object] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,8 @@ class PlatformJob:
     gaps: Sequence[Gap] = ()
     more_to_come: bool = False  # although its state is final
     stoppable: Mapping[str, str] = field(default_factory=dict)  # the jobs under way: words for each id
+    settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # of all members; see `Member`
+    unit: str = "task"  # what the platform calls a member
 
     def row(self, **more: Any) -> JobRow:
         """Return it as a row of the fleet, with these further fields."""
@@ -58,9 +75,7 @@ class HostedRun(Run):
     """
 
     platform: str
-    unit: str  # what the platform calls a member
     every = 3.0  # seconds between two polls of the job
-    stamp: str | None = None  # see `Hosting`
     logs_kept: timedelta | None = None  # how long the platform usually keeps a line
     logs_lag = timedelta(0)  # how long lines are awaited after the job's end
     owns_connection = True
@@ -146,6 +161,11 @@ class HostedRun(Run):
         is_news = self.missing(member) != missing  # which only another report can tell
         return replace(chunk, remaining=chunk.remaining or int(is_news))
 
+    def run_settings(self) -> SiteSettings:
+        given = [(SERVER, self.job.settings)] if self.job else []
+        given += [(site, member.settings) for site, member in self.sites.items()]
+        return [(site, of_record(settings)) for site, settings in given]
+
     def close(self) -> None:
         if self.owns_connection:
             self.connection.close()
@@ -169,11 +189,14 @@ class HostedRun(Run):
     def _hosting(self, job: PlatformJob, parts: Sequence[roles.SiteRole]) -> Hosting:
         hosts = {site: member.host for site, member in self.sites.items()}
         server = hosts.get(SERVER)
+        was_cancelled = server and server.state is SiteState.ABORTED and job.stoppable
+        left = tuple(site for site, host in hosts.items() if was_cancelled and not host.state.final)
         # A job runs as soon as any member does, also while its server waits for a machine or is dead.
-        decides = server and server.state in (SiteState.QUEUED, SiteState.PREPARING, SiteState.FAILED)
+        stalls = server and server.state in (SiteState.QUEUED, SiteState.PREPARING, SiteState.FAILED)
+        server_decides = left or (stalls and job.state is State.RUNNING)
         return Hosting(
             self.platform,
-            State(server.state.value) if server and decides and job.state is State.RUNNING else job.state,
+            State(server.state.value) if server and server_decides else job.state,
             hosts,
             others=frozenset(part.site for part in parts if part.role == roles.OTHER),
             replaced=frozenset(part.site for part in parts if part.replaced),
@@ -183,7 +206,8 @@ class HostedRun(Run):
             submitted=job.submitted,
             started=job.started,
             ended=job.ended,
-            unit=self.unit,
+            unit=job.unit,
             facts=job.facts,
-            stamp=self.stamp,
+            stamp=STAMPS.get(self.platform),
+            left_running=left,
         )

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from trainwatch_widgets.model import Compute, Host, SiteState, State
 from trainwatch_widgets.sources.listing import Demand, JobRow
 from trainwatch_widgets.sources.replies import fields, items, number, text
-from trainwatch_widgets.sources.settings import of_command
 from trainwatch_widgets.times import from_millis
 
 _STATES = {
@@ -116,20 +115,15 @@ class TrainingJob:
         why = ": ".join(filter(None, [text(last.get("end_related_task")), text(last.get("end_reason"))]))
         return {"Interruptions": f"{len(broken)} (last: {why})" if why else str(len(broken))}
 
-    def settings(self) -> dict[str, str]:
+    def settings(self) -> dict[str, object]:
         """Return what was run, and on what. Environment variables are left out, as they often hold keys."""
         algorithm = self._algorithm
         engine = fields(algorithm, "engine")
-        command = algorithm.get("command")
-        given = {
-            **dict(of_command("command", command) if isinstance(command, str) else ()),
+        return {
+            **{name: algorithm.get(name) for name in ("command", "code_dir", "boot_file")},
             **{f"--{text(one.get('name'))}": one.get("value") for one in items(algorithm.get("parameters"))},
-            **{name: algorithm.get(name) for name in ("code_dir", "boot_file")},
             "image": engine.get("image_url") or engine.get("engine_version"),
             **{name: self._resource.get(name) for name in ("flavor_id", "node_count")},
-        }
-        return {
-            name: words for name, value in given.items() if value is not None and (words := text(str(value)))
         }
 
     def row(self) -> JobRow:

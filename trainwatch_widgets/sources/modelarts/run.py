@@ -7,9 +7,9 @@ from datetime import timedelta
 from typing import Any
 
 from trainwatch_widgets.errors import TrainwatchError, explain
-from trainwatch_widgets.model import SERVER, Gap, State
+from trainwatch_widgets.model import Gap, State
 from trainwatch_widgets.sources import roles
-from trainwatch_widgets.sources.base import Chunk, Log, SiteSettings
+from trainwatch_widgets.sources.base import Chunk, Log
 from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun
 from trainwatch_widgets.sources.cloud.usage import MeteredRun
@@ -26,20 +26,18 @@ _MOST_EVENTS = 100
 
 class ModelArtsRun(StoppableRun, MeteredRun):
     name = platform = NAME
-    unit = "task"
     logs_kept = timedelta(days=30)
     logs_lag = timedelta(minutes=5)
 
     def __init__(self, api: Api, run_id: str) -> None:
         super().__init__(run_id, api)
         self._api = api
-        self._record = TrainingJob({})
         self._events: list[Event] = []
         self._events_due = -math.inf  # by `time.monotonic`
         self._logs: dict[str, TaskLog] = {}
 
     def read_job(self) -> PlatformJob:
-        job = self._record = self._read_record()
+        job = self._read_record()
         gaps = self._read_events(job.state)
         return PlatformJob(
             self.run_id,
@@ -54,6 +52,7 @@ class ModelArtsRun(StoppableRun, MeteredRun):
             facts=job.facts(),
             gaps=gaps,
             stoppable={self.run_id: str(job)} if job.can_be_stopped else {},
+            settings=job.settings(),
         )
 
     def missing(self, member: Member) -> Mapping[str, str]:
@@ -67,9 +66,6 @@ class ModelArtsRun(StoppableRun, MeteredRun):
 
     def read_usage(self, job: PlatformJob) -> Iterator[Trace | Gap]:
         return read_usage(self._api, job)
-
-    def run_settings(self) -> SiteSettings:
-        return [(SERVER, self._record.settings())]
 
     def can_stop(self, job_id: str) -> bool:
         return self._read_record().can_be_stopped

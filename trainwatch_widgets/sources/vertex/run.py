@@ -6,13 +6,12 @@ from datetime import timedelta
 from typing import Any
 
 from trainwatch_widgets import wording
-from trainwatch_widgets.model import SERVER, Compute, Gap, Host, SiteState, State
-from trainwatch_widgets.sources.base import STAMPS, Chunk, Hosting, Log, Report, SiteSettings
+from trainwatch_widgets.model import Compute, Gap, Host, SiteState, State
+from trainwatch_widgets.sources.base import Chunk, Log, Report
 from trainwatch_widgets.sources.cloud.connection import Budget
 from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun
 from trainwatch_widgets.sources.cloud.usage import MeteredRun
-from trainwatch_widgets.sources.settings import of_command
 from trainwatch_widgets.sources.vertex.api import PLATFORM, Api
 from trainwatch_widgets.sources.vertex.finder import Finder
 from trainwatch_widgets.sources.vertex.jobs import CustomJob, Label, deciding_job, get_job, run_name, times_of
@@ -26,10 +25,8 @@ class VertexRun(StoppableRun, MeteredRun):
 
     name = "Vertex"
     platform = PLATFORM
-    unit = "job"
     every = 5.0
     logs_kept = timedelta(days=30)
-    stamp = STAMPS[PLATFORM]
 
     def __init__(self, api: Api, name: str | None, label: Label | None, share: Budget | None = None) -> None:
         super().__init__(name or str(label), api)
@@ -63,19 +60,14 @@ class VertexRun(StoppableRun, MeteredRun):
             *times_of(run),
             gaps=gaps,
             stoppable={job.id: str(job) for job in run if job.can_be_cancelled},
+            unit="replica" if len(run) == 1 < len(members) else "job",
         )
 
     def report(self, *, fresh: bool) -> Report:
         if fresh:
             self._feed.hurry()
         report = super().report(fresh=fresh)
-        assert report.hosting
-        are_replicas = len(self._jobs()) == 1 < len(self.sites)
-        return replace(
-            report,
-            hosting=replace(_with_leftovers(report.hosting), unit="replica" if are_replicas else "job"),
-            more_to_come=report.more_to_come or not self._feed.complete,
-        )
+        return replace(report, more_to_come=report.more_to_come or not self._feed.complete)
 
     def read_log(self, member: Member, key: str, cursor: Any, limit: int) -> Chunk:
         return self._feed.read(key, cursor, limit)
@@ -85,15 +77,6 @@ class VertexRun(StoppableRun, MeteredRun):
 
     def read_usage(self, job: PlatformJob) -> Iterator[Trace | Gap]:
         return self._monitoring.read(self._jobs())
-
-    def run_settings(self) -> SiteSettings:
-        settings: SiteSettings = []
-        for site, member in self.sites.items():
-            pool = self._records[member.host.id].tasks[member.host.id.partition("/")[2]]
-            named = {"machine": pool.machine, "accelerators": pool.accelerators_in_words, "image": pool.image}
-            given = {name: value for name, value in named.items() if value}
-            settings.append((site, given | dict(of_command("command", pool.command))))
-        return settings
 
     def can_stop(self, job_id: str) -> bool:
         return get_job(self._api, job_id).can_be_cancelled
@@ -125,20 +108,12 @@ class VertexRun(StoppableRun, MeteredRun):
             ended=job.ended,
             facts={"Accelerators": pool.accelerators_in_words} if pool.accelerators_in_words else {},
         )
-        return Member(host, [host.id], job.labels if is_first else {})
+        settings = {"machine": pool.machine, "accelerators": pool.accelerators_in_words, "image": pool.image}
+        return Member(host, [host.id], job.labels if is_first else {}, settings | {"command": pool.command})
 
     def _url(self, job: CustomJob) -> str:
         place = f"locations/{self._api.location}/training/{job.id}"
         return f"https://console.cloud.google.com/agent-platform/{place}?project={self._api.project}"
-
-
-def _with_leftovers(hosting: Hosting) -> Hosting:
-    """Return the hosting with the sites that go on although the server's job was cancelled."""
-    server = hosting.hosts.get(SERVER)
-    left = tuple(site for site, host in hosting.hosts.items() if not host.state.final)
-    if server and server.state is SiteState.ABORTED and left:
-        return replace(hosting, state=State.ABORTED, left_running=left)
-    return hosting
 
 
 def _failed_task(job: CustomJob) -> str | None:
