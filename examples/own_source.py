@@ -8,15 +8,15 @@ The API has `GET /jobs?page=`, `GET /jobs/ID`, `GET /jobs/ID/logs/TASK` with ran
 import math
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
 
 from trainwatch_widgets.model import Host, SiteState, State
 from trainwatch_widgets.sources.base import Check, Chunk, Log, Start
-from trainwatch_widgets.sources.cloud.connection import BearerToken, Connection, Reply
+from trainwatch_widgets.sources.cloud.connection import Connection, Reply, url_of
 from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.listing import HostedLister
-from trainwatch_widgets.sources.cloud.paging import Page, follow
+from trainwatch_widgets.sources.cloud.paging import token_pages
 from trainwatch_widgets.sources.cloud.remote_file import Position, RemoteFile
+from trainwatch_widgets.sources.cloud.signing import BearerToken
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun
 from trainwatch_widgets.sources.listing import JobRow
 from trainwatch_widgets.sources.replies import Json, items, moment, text
@@ -30,7 +30,7 @@ class Cluster:
         self._connection = Connection("Cluster", BearerToken(lambda: (token, math.inf)))
 
     def _open(self, run_id: str) -> "ClusterRun":
-        return ClusterRun(run_id, self._connection, f"{self._jobs_url}/{quote(run_id, safe='')}")
+        return ClusterRun(run_id, self._connection, url_of(self._jobs_url, run_id))
 
     def _lister(self) -> HostedLister:
         return HostedLister(self._connection, lambda since: self._rows(), self._open)
@@ -39,11 +39,10 @@ class Cluster:
         yield "cluster", lambda: f"{len(list(self._rows()))} jobs are listed"
 
     def _rows(self) -> Iterator[JobRow]:
-        def read(page: object) -> Page:
-            reply = self._connection.call(self._jobs_url, page=page)
-            return Page(reply.get("jobs"), reply.get("next_page"))
-
-        return (parse_job(record).row() for record in follow(read))
+        records = token_pages(
+            lambda page: self._connection.call(self._jobs_url, page=page), "jobs", "next_page"
+        )
+        return (parse_job(record).row() for record in records)
 
 
 class ClusterRun(StoppableRun):
@@ -76,7 +75,7 @@ class ClusterRun(StoppableRun):
         self.connection.call(f"{self._url}/stop", "POST")
 
     def _log(self, task: str) -> RemoteFile:
-        url = f"{self._url}/logs/{quote(task, safe='')}"
+        url = url_of(self._url, "logs", task)
 
         def send(method: str, span: str | None) -> Reply | None:
             reply = self.connection.request(method, url, {"Range": span} if span else {})

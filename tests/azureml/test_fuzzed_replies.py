@@ -20,8 +20,8 @@ from trainwatch_widgets.sources.azureml.listing import AzureLister
 from trainwatch_widgets.sources.azureml.run import AzureRun
 from trainwatch_widgets.sources.azureml.storage import signed_blob
 from trainwatch_widgets.sources.azureml.workspace import Workspace
-from trainwatch_widgets.sources.cloud.connection import BearerToken
 from trainwatch_widgets.sources.cloud.remote_file import Position
+from trainwatch_widgets.sources.cloud.signing import BearerToken
 
 NAMES = st.text("abcXYZ019-_.()é", min_size=1, max_size=8).map("a{}".format)
 LINKS = [

@@ -12,8 +12,9 @@ from trainwatch_widgets.errors import MissingExtraError
 from trainwatch_widgets.sources.azureml.address import Account
 from trainwatch_widgets.sources.cloud import blobs
 from trainwatch_widgets.sources.cloud.azure_sign_in import AzureSignIn
-from trainwatch_widgets.sources.cloud.connection import BearerToken, Budget, Connection, Reply
+from trainwatch_widgets.sources.cloud.connection import Budget, Connection, Reply
 from trainwatch_widgets.sources.cloud.paging import MOST_PAGES, linked_pages
+from trainwatch_widgets.sources.cloud.signing import BearerToken
 from trainwatch_widgets.sources.replies import Json
 
 PLATFORM = "Azure ML"
@@ -81,6 +82,7 @@ class AzureConnection(Connection):
         self.workspaces: dict[str, Mapping[str, Any]] = {}  # the settings of each, by its path in lower case
         self.identity_hosts: set[str] = set()  # the storage accounts that take no signed URL
         self.storage = Connection(blobs.SERVICE, sign_in.storage_token, Budget(5_000, 1_000))
+        self.others = [self.storage]
 
     def pages(self, url: str, *, most: int = MOST_PAGES, **query: object) -> Iterator[Json]:
         # Microsoft's own clients send Run History its token under another name than the other services.
@@ -106,10 +108,6 @@ class AzureConnection(Connection):
         if is_private and not _ROLE.search(reason):
             return _PRIVATE_ADVICE
         return "Ask for the AzureML Data Scientist role on the workspace."
-
-    def close(self) -> None:
-        super().close()
-        self.storage.close()
 
 
 class _AboutToCall(BaseException):

@@ -1,17 +1,16 @@
 """Call a Batch account: its records, its listings, and the files on its nodes."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
-from urllib.parse import quote
 
 from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.sources.cloud.azure_sign_in import AzureSignIn
-from trainwatch_widgets.sources.cloud.connection import BearerToken, Budget, Connection, Reply
+from trainwatch_widgets.sources.cloud.connection import Budget, Connection, Reply, url_of
 from trainwatch_widgets.sources.cloud.paging import linked_pages
 from trainwatch_widgets.sources.cloud.remote_file import RemoteFile
+from trainwatch_widgets.sources.cloud.signing import BearerToken
 from trainwatch_widgets.sources.replies import Json, fields, items, text
 
 PLATFORM = "Azure Batch"
@@ -19,7 +18,6 @@ SCOPE = "https://batch.core.windows.net//.default"
 NOT_THERE = (404, 409)  # the second comes while a task has no folder yet, or its node is down
 
 _VERSION: Json = {"api-version": "2026-10-01"}
-_REQUEST_ID = re.compile(rb'\\nRequestId:[^"]*')  # it would make every error a new one
 _ADVICE = {
     401: "Sign in again, to the tenant of the Batch account.",
     403: "Ask for a role on the account: Azure Batch Account Reader to watch, or Azure Batch Data "
@@ -30,25 +28,27 @@ _ADVICE = {
 class Account(Connection):
     """A `path` is given as its parts, such as `("jobs", job_id, "tasks")`."""
 
+    noise = r'\\nRequestId:[^"]*'  # it would make every error a new one
+
     def __init__(self, endpoint: str, sign_in: AzureSignIn) -> None:
         super().__init__(PLATFORM, BearerToken(lambda: sign_in.fetch(SCOPE)), Budget(500, 50))
         self.endpoint = endpoint
 
     def get(self, *path: str) -> Json:
-        return self.call(self._url(path), "GET", None, **_VERSION)
+        return self.call(url_of(self.endpoint, *path), "GET", None, **_VERSION)
 
     def listed(self, *path: str, **query: Any) -> Iterator[Json]:
-        return linked_pages(self, self._url(path), **_VERSION, **query)
+        return linked_pages(self, url_of(self.endpoint, *path), **_VERSION, **query)
 
     def command(self, *path: str, body: Json | None = None) -> None:
         """Send a POST, once."""
-        url = self._url(path)
+        url = url_of(self.endpoint, *path)
         headers = {"Content-Type": "application/json; odata=minimalmetadata"}
         self.check(self.request("POST", url, headers, body=body, query=_VERSION), url)
 
     def file(self, *path: str) -> RemoteFile:
         """Return a file on a node, for one use: its size is asked for only once."""
-        url = self._url(path)
+        url = url_of(self.endpoint, *path)
 
         def send(method: str, span: str | None) -> Reply | None:
             headers = {"Accept-Encoding": "identity", **({"ocp-range": span} if span else {})}
@@ -67,15 +67,8 @@ class Account(Connection):
             raise TrainwatchError(f"{PLATFORM} sent an empty reply.")
         return record
 
-    def check(self, reply: Reply, url: str) -> None:
-        if reply.status_code >= 300:
-            super().check(reply._replace(content=_REQUEST_ID.sub(b"", reply.content)), url)
-
     def advice(self, reply: Reply, reason: str, url: str) -> str:
         return " ".join(filter(None, [_cause_in(reply.content), _ADVICE.get(reply.status_code)]))
-
-    def _url(self, path: tuple[str, ...]) -> str:
-        return "/".join([self.endpoint, *(quote(part, safe="", errors="replace") for part in path)])
 
 
 def _cause_in(error: bytes) -> str | None:

@@ -13,8 +13,9 @@ from trainwatch_widgets.sources.base import RunFile
 from trainwatch_widgets.sources.batch.records import Task
 from trainwatch_widgets.sources.cloud.azure_sign_in import AzureSignIn
 from trainwatch_widgets.sources.cloud.blobs import SCOPE, SERVICE, VERSION, checked, is_azure, list_blobs
-from trainwatch_widgets.sources.cloud.connection import BearerToken, Connection, Reply
+from trainwatch_widgets.sources.cloud.connection import Connection, Reply
 from trainwatch_widgets.sources.cloud.remote_file import FileFacts, RemoteFile
+from trainwatch_widgets.sources.cloud.signing import BearerToken
 from trainwatch_widgets.sources.replies import fields, items, link, moment
 
 _HEADERS = {**VERSION, "Accept-Encoding": "identity"}

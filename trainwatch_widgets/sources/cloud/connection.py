@@ -5,15 +5,16 @@ import math
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
-from datetime import datetime
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, urlsplit
 
 from trainwatch_widgets import debug, wording
 from trainwatch_widgets.errors import RefusedError, TrainwatchError
-from trainwatch_widgets.masking import sanitize
+from trainwatch_widgets.masking import MASK, sanitize
+from trainwatch_widgets.sources.cloud.signing import Signer
 from trainwatch_widgets.sources.replies import Json, http_date
 from trainwatch_widgets.times import UTC
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 CONNECT_SECONDS = 4
 SILENCE_SECONDS = 10
-_RENEW_SECONDS = 120  # before a token expires
 _SHORT_WAIT_SECONDS = 2  # a Retry-After up to this is sat out, and a longer one reported
 _DEFAULT_WAIT_SECONDS = 5
 _LONGEST_WAIT_SECONDS = 3600
@@ -33,6 +33,7 @@ class Reply(NamedTuple):
     reason: str
     headers: Mapping[str, str]  # in any letter case
     content: bytes
+    sent_status: int | None = None  # the service's own, where `status_code` is what it meant
 
 
 class UnknownOutcomeError(TrainwatchError):
@@ -41,29 +42,6 @@ class UnknownOutcomeError(TrainwatchError):
 
 class DroppedError(UnknownOutcomeError):
     """Often only a kept-alive connection that the other end has closed."""
-
-
-class Signer(Protocol):
-    def sign(self, request: "PreparedRequest", refused: "PreparedRequest | None") -> None:
-        """Add the headers that say who asks. `refused` is the same request, if it has just got a 401."""
-
-
-class BearerToken:
-    """Threads share the token, as getting one can start a program. `fetch` returns it and when it expires."""
-
-    def __init__(self, fetch: Callable[[], tuple[str, float]]) -> None:
-        self._fetch = fetch
-        self._header = ""
-        self._expires = 0.0  # in epoch seconds
-        self._lock = threading.Lock()
-
-    def sign(self, request: "PreparedRequest", refused: "PreparedRequest | None") -> None:
-        with self._lock:
-            is_refused = refused is not None and refused.headers["Authorization"] == self._header
-            if is_refused or self._expires - time.time() < _RENEW_SECONDS:
-                token, self._expires = self._fetch()
-                self._header = f"Bearer {token}"
-            request.headers["Authorization"] = self._header
 
 
 class Budget:
@@ -101,10 +79,16 @@ class Connection:
     `service` begins the sentences of errors. A subclass gives its own `advice` on a refusal.
     """
 
+    headers: Mapping[str, str] = {}  # of every signed request
+    statuses: Mapping[str, int] = {}  # what an error means, by a pattern in it, if its status does not tell
+    noise: str | None = None  # a pattern for what is cut from an error, such as an echo of the request
+    allowed_skew: timedelta | None = None  # of this machine's clock, where a signature holds the time
+
     def __init__(self, service: str, signer: Signer, budget: Budget | None = None) -> None:
         self.service = service
         self.budget = budget or Budget(200, 20)
         self._signer = signer
+        self.others: list[Connection] = []  # to the platform's other services, and closed with this one
         self._not_before: dict[str, float] = {}  # for each host that has sent a Retry-After
         self.clock_ahead = 0.0  # the seconds by which the service's clock is, as of its last reply
 
@@ -134,7 +118,7 @@ class Connection:
         self._check_is_encrypted(url)
         refused = None
         while True:
-            request = _prepared(method, url, headers, body, query)
+            request = _prepared(method, url, {**self.headers, **(headers or {})}, body, query)
             self._signer.sign(request, refused)
             self.budget.take()
             reply = self._send(request, self.service, only_reads=only_reads)
@@ -160,16 +144,39 @@ class Connection:
         """Raise `RefusedError` unless the request succeeded."""
         if reply.status_code >= 300:
             said = reason_in(reply.content)
-            sentences = [f"{self.service} answered {_status(reply)}.", said, self.advice(reply, said, url)]
+            advice = self._clock_advice(reply) or self.advice(reply, said, url)
+            sentences = [f"{self.service} answered {_status(reply)}.", said, advice]
             raise RefusedError(" ".join(filter(None, sentences)), reply.status_code)
 
     def advice(self, reply: Reply, reason: str, url: str) -> str:
         """Return what the user can do about a refusal, or nothing."""
         return ""
 
+    def secrets(self) -> Iterable[str | None]:
+        """Return what must be masked if an error quotes it."""
+        return ()
+
     def close(self) -> None:
         """Drop idle connections. Later calls open new ones."""
         self._session.close()
+        for other in self.others:
+            other.close()
+
+    def _clock_advice(self, reply: Reply) -> str:
+        off = abs(self.clock_ahead)
+        if not (reply.status_code == 401 and self.allowed_skew and off > self.allowed_skew.total_seconds()):
+            return ""
+        side = "behind" if self.clock_ahead > 0 else "ahead"
+        return f"This machine's clock is about {wording.roughly(off)} {side}. Set it right."
+
+    def _as_meant(self, error: Reply) -> Reply:
+        """Return an error with the status that it means, and without noise and secrets."""
+        content = re.sub(self.noise.encode(), b"", error.content) if self.noise else error.content
+        for secret in filter(None, self.secrets()):
+            content = content.replace(secret.encode(), MASK.encode())
+        meant = (status for pattern, status in self.statuses.items() if re.search(pattern.encode(), content))
+        sent = error.status_code
+        return error._replace(status_code=next(meant, sent), content=content, sent_status=sent)
 
     def _check_is_encrypted(self, url: str) -> None:
         if not url.lower().startswith("https://"):
@@ -217,7 +224,7 @@ class Connection:
             debug.log_request(method, url, reply.status_code, len(reply.content), began)
             if date := http_date(reply.headers.get("Date")):
                 self.clock_ahead = date.timestamp() - time.time()
-            return reply
+            return self._as_meant(reply) if reply.status_code >= 300 else reply
         debug.log_request(method, url, f"failed ({fault})", 0, began)
         raise fault
 
@@ -255,6 +262,11 @@ class Connection:
         return session
 
 
+def url_of(base: str, *parts: str) -> str:
+    """Return the URL of a path below `base`. A slash in one of its parts stays within that part."""
+    return "/".join([base, *(quote(part, safe="", errors="replace") for part in parts)])
+
+
 def reason_in(content: bytes) -> str:
     """Return the sentence in a service's error, in any of the usual shapes, or nothing."""
     try:
@@ -287,13 +299,13 @@ def _prepared(
 
 
 def _status(reply: Reply) -> str:
-    return sanitize(f"{reply.status_code} {reply.reason or ''}").strip()
+    return sanitize(f"{reply.sent_status or reply.status_code} {reply.reason or ''}").strip()
 
 
 def _throttled(service: str, seconds: float) -> TrainwatchError:
     # Rounded coarsely, so that the sentence does not change at every poll.
     wait = wording.duration(math.ceil(seconds / 10) * 10)
-    return TrainwatchError(f"{service} is throttling requests (429). The next try is within {wait}.")
+    return TrainwatchError(f"{service} is throttling requests. The next try is within {wait}.")
 
 
 def _retry_after(header: str | None) -> float:

@@ -11,14 +11,14 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import urllib3
 
 from trainwatch_widgets import debug
 from trainwatch_widgets.errors import MissingExtraError, RefusedError, TrainwatchError, explain
 from trainwatch_widgets.sources.cloud import connection
-from trainwatch_widgets.sources.cloud.connection import Budget, Connection, Reply, reason_in
+from trainwatch_widgets.sources.cloud.connection import Budget, Connection, Reply, reason_in, url_of
 from trainwatch_widgets.sources.cloud.paging import Page, follow
 from trainwatch_widgets.sources.replies import Json, fields
 
@@ -92,7 +92,7 @@ class Api(Connection):
         parts = [*(() if cluster_wide else ("namespaces", self.namespace)), plural, *rest]
         root = f"/apis/{group}" if group else "/api/v1"
         host = self._connected().configuration.host.rstrip("/")
-        return "/".join([host + root, *(quote(part, safe="") for part in parts)])
+        return url_of(host + root, *parts)
 
     def _check_is_encrypted(self, url: str) -> None:
         """The kubeconfig decides, and `kubectl proxy` is plain HTTP."""

@@ -2,34 +2,24 @@
 
 import contextlib
 import math
-import re
 import time
+from collections.abc import Mapping
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
-from trainwatch_widgets import wording
-from trainwatch_widgets.errors import (
-    BadOptionError,
-    MissingExtraError,
-    RefusedError,
-    TrainwatchError,
-    in_python,
-)
-from trainwatch_widgets.masking import MASK
-from trainwatch_widgets.sources.cloud.connection import Connection, Reply
+from trainwatch_widgets.errors import BadOptionError, MissingExtraError, TrainwatchError, in_python
+from trainwatch_widgets.sources.cloud.connection import Connection, Reply, url_of
+from trainwatch_widgets.sources.cloud.signing import check_secret
 from trainwatch_widgets.sources.replies import Json
 
 if TYPE_CHECKING:
     from requests import PreparedRequest
 
 NAME = "ModelArts"
-NO_LOG_YET = 204
+NO_LOG_YET = 409
 LOG_DELETED = 410
 
-# The statuses that these codes mean. All come with 400.
-_STATUS_OF_CODE = {b"ModelArts.2775": 404, b"ModelArts.2818": NO_LOG_YET, b"ModelArts.2819": LOG_DELETED}
-_ECHOED_REQUEST = re.compile(rb'(?i)[, ]*canonical_?request:(?:\\.|[^"\\])*')
-_ALLOWED_SKEW_SECONDS = 15 * 60
 _REFUSED_KEY_SECONDS = 60
 
 
@@ -55,12 +45,10 @@ class AccessKey:
     def describe(self) -> str:
         """Return where the key comes from, or raise if there is none."""
         self._load(again=True)
-        self._check()
         return f"{'A temporary' if self.is_temporary else 'An'} access key from {self._origin}."
 
     def sign(self, request: "PreparedRequest", refused: "PreparedRequest | None") -> None:
         self._load(again=refused is not None)
-        self._check()
         from huaweicloudsdkcore.sdk_request import SdkRequest
 
         url = urlsplit(request.url or "")
@@ -74,17 +62,13 @@ class AccessKey:
         )
         request.headers.update(self._credentials.sign_request(unsigned).header_params)
 
-    def _check(self) -> None:
-        """An HTTP library would refuse a line break too, but quote the key in its error."""
-        ak, sk, token = self.secrets
-        if not all(re.fullmatch("[!-~]+", str(part or "")) for part in (ak, sk, token or "-")):
-            raise TrainwatchError(
-                f"The access key from {self._origin} lacks a part, or has white space in one."
-            )
-
     def _load(self, *, again: bool) -> None:
-        if self._is_given or (self._credentials and not again):
-            return
+        if not self._credentials or (again and not self._is_given):
+            self._find()
+        ak, sk, token = self.secrets
+        check_secret(f"The access key from {self._origin}", ak, sk, token or "-")
+
+    def _find(self) -> None:
         try:
             from huaweicloudsdkcore.auth.provider import EnvCredentialProvider, ProfileCredentialProvider
         except ImportError:
@@ -106,6 +90,15 @@ class AccessKey:
 class Api(Connection):
     """The training jobs of one project, whose address is `url`."""
 
+    headers: Mapping[str, str] = {"X-Language": "en-us"}
+    statuses: Mapping[str, int] = {  # all come with 400
+        "ModelArts.2775": 404,
+        "ModelArts.2818": NO_LOG_YET,
+        "ModelArts.2819": LOG_DELETED,
+    }
+    noise = r'(?i)[, ]*canonical_?request:(?:\\.|[^"\\])*'  # the gateway quotes the headers that were signed
+    allowed_skew = timedelta(minutes=15)
+
     def __init__(self, url: str, key: AccessKey) -> None:
         super().__init__(NAME, key)
         self.key = key
@@ -114,23 +107,17 @@ class Api(Connection):
         self._refused_at = -math.inf
 
     def get(self, job_id: str, *path: str, **query: object) -> Json:
-        url = self._job_url(job_id, *path)
-        return self.parsed(self.request("GET", url, {"X-Language": "en-us"}, query=query), url)
+        return self.call(url_of(self._url, "training-jobs", job_id, *path), "GET", None, **query)
 
     def search_jobs(self, offset: int, limit: int) -> Json:
         body = {"offset": offset, "limit": limit, "sort_by": "create_time", "order": "desc"}
         return self.search(f"{self._url}/training-job-searches", body)
 
     def terminate(self, job_id: str) -> None:
-        self.call(self._job_url(job_id, "actions"), "POST", {"action_type": "terminate"})
+        self.call(url_of(self._url, "training-jobs", job_id, "actions"), "POST", {"action_type": "terminate"})
 
-    def check(self, reply: Reply, url: str) -> None:
-        try:
-            super().check(reply, url)
-        except RefusedError as error:
-            meant = (status for code, status in _STATUS_OF_CODE.items() if code in reply.content)
-            error.status = next(meant, error.status)
-            raise
+    def secrets(self) -> tuple[str | None, ...]:
+        return self.key.secrets
 
     def advice(self, reply: Reply, reason: str, url: str) -> str:
         if reply.status_code == 403:
@@ -138,10 +125,6 @@ class Api(Connection):
             return f"Ask your IAM administrator for a policy that allows {right} in this project."
         if reply.status_code != 401:
             return ""
-        if abs(self.clock_ahead) > _ALLOWED_SKEW_SECONDS:
-            side = "behind" if self.clock_ahead > 0 else "ahead"
-            off = wording.roughly(abs(self.clock_ahead))
-            return f"This machine's clock is about {off} {side}. Set it right."
         if "reach the limit" in reason:
             return "Wrong signatures have locked the key for five minutes. Check the secret key."
         if self.key.is_temporary:
@@ -155,15 +138,7 @@ class Api(Connection):
         if resting and self._refusal and self._refusal[0] == secrets:
             return self._refusal[1]
         reply = super()._send_once(request, service)
-        if reply.status_code >= 300:  # the gateway quotes the key's id, and the headers that were signed
-            content = _ECHOED_REQUEST.sub(b"", reply.content)
-            for secret in filter(None, secrets):
-                content = content.replace(secret.encode(), MASK.encode())
-            reply = reply._replace(content=content)
         if reply.status_code == 401:
             self._refusal = secrets, reply
             self._refused_at = time.monotonic()
         return reply
-
-    def _job_url(self, *path: str) -> str:
-        return "/".join([self._url, "training-jobs", *(quote(part, safe="") for part in path)])

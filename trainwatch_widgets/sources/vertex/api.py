@@ -7,17 +7,11 @@ from datetime import datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from trainwatch_widgets import debug, wording
-from trainwatch_widgets.errors import MissingExtraError, TrainwatchError, in_python
-from trainwatch_widgets.sources.cloud.connection import (
-    SILENCE_SECONDS,
-    BearerToken,
-    Budget,
-    Connection,
-    Reply,
-)
-from trainwatch_widgets.sources.cloud.paging import Page, follow
-from trainwatch_widgets.sources.replies import Json, text
+from trainwatch_widgets.errors import in_python
+from trainwatch_widgets.sources.cloud.connection import SILENCE_SECONDS, Budget, Connection, Reply
+from trainwatch_widgets.sources.cloud.paging import Page, token_pages
+from trainwatch_widgets.sources.cloud.signing import BearerToken, signing_in
+from trainwatch_widgets.sources.replies import Json
 from trainwatch_widgets.times import UTC
 
 if TYPE_CHECKING:
@@ -44,24 +38,16 @@ class SignIn(BearerToken):
 
     def fetch(self) -> tuple[str, float]:
         """Return a token other than the last one, and when it expires."""
-        try:
+        advice = f"Run {_LOG_IN}, or pass {in_python('Vertex(credentials=...)')}."
+        with signing_in("Google Cloud", "vertex", advice):
             import google.auth.credentials
             from google.auth.transport.requests import Request
-        except ImportError:
-            raise MissingExtraError("Signing in to Google Cloud", "vertex") from None
-        auth: Any = google.auth  # its functions have no types
-        try:
-            with debug.library_call():
-                found = self._credentials or auth.default(_SCOPES)[0]
-                self._credentials = found = auth.credentials.with_scopes_if_required(found, _SCOPES)
-                if not found.valid or found.token == self._last_token:
-                    found.refresh(partial(Request(), timeout=SILENCE_SECONDS))
-        except Exception as error:  # noqa: BLE001  each kind of credentials has its own errors
-            reason = text(error.args[0] if error.args else None) or type(error).__name__
-            raise TrainwatchError(
-                f"Signing in to Google Cloud failed ({wording.shortened(reason, 300).rstrip('.')}). "
-                f"Run {_LOG_IN}, or pass {in_python('Vertex(credentials=...)')}."
-            ) from None
+
+            auth: Any = google.auth  # its functions have no types
+            found = self._credentials or auth.default(_SCOPES)[0]
+            self._credentials = found = auth.credentials.with_scopes_if_required(found, _SCOPES)
+            if not found.valid or found.token == self._last_token:
+                found.refresh(partial(Request(), timeout=SILENCE_SECONDS))
         self._last_token = found.token
         return found.token, found.expiry.replace(tzinfo=UTC).timestamp() if found.expiry else math.inf
 
@@ -74,12 +60,8 @@ class Service(Connection):
 
     def pages(self, url: str, key: str, **query: object) -> Iterator[Json]:
         """Yield the items under `key` in each page of a listing."""
-
-        def read(token: object) -> Page:
-            reply = self.call(url, "GET", None, **query, pageToken=token, prettyPrint="false")
-            return Page(reply.get(key), reply.get("nextPageToken"))
-
-        return follow(read)
+        ask = partial(self.call, url, "GET", None, **query, prettyPrint="false")
+        return token_pages(lambda token: ask(pageToken=token), key, "nextPageToken")
 
     def advice(self, reply: Reply, reason: str, url: str) -> str:
         if reply.status_code == 401:
@@ -105,6 +87,7 @@ class Api(Service):
         self.location = location
         self.logging = Service("logging", project, self.sign_in)
         self.monitoring = Service("monitoring", project, self.sign_in)
+        self.others = [self.logging, self.monitoring]
         hosts = {"aiplatform": f"{location}-aiplatform", "logging": "logging", "monitoring": "monitoring"}
         urls = {api: endpoints.get(api, f"https://{hosts[api]}.googleapis.com").rstrip("/") for api in APIS}
         self.jobs_url = f"{urls['aiplatform']}/v1/projects/{project}/locations/{location}/customJobs"
@@ -124,11 +107,6 @@ class Api(Service):
         mask = f"entries({fields}),nextPageToken"
         reply = self.logging.search(self._entries_url, body, fields=mask, prettyPrint="false")
         return Page(reply.get("entries"), reply.get("nextPageToken"))
-
-    def close(self) -> None:
-        super().close()
-        self.logging.close()
-        self.monitoring.close()
 
 
 @cache
