@@ -12,7 +12,7 @@ from typing import Any
 from trainwatch_widgets.model import Host, SiteState, State
 from trainwatch_widgets.sources.base import Check, Chunk, Log, Start
 from trainwatch_widgets.sources.cloud.connection import Connection, Reply, url_of
-from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.listing import HostedLister
 from trainwatch_widgets.sources.cloud.paging import token_pages
 from trainwatch_widgets.sources.cloud.remote_file import Position, RemoteFile

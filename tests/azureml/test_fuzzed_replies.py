@@ -20,6 +20,7 @@ from trainwatch_widgets.sources.azureml.listing import AzureLister
 from trainwatch_widgets.sources.azureml.run import AzureRun
 from trainwatch_widgets.sources.azureml.storage import signed_blob
 from trainwatch_widgets.sources.azureml.workspace import Workspace
+from trainwatch_widgets.sources.cloud.connection import Reply
 from trainwatch_widgets.sources.cloud.remote_file import Position
 from trainwatch_widgets.sources.cloud.signing import BearerToken
 
@@ -75,9 +76,7 @@ def test_a_workspace_as_windows_saves_it_past_the_configs_of_other_programs(tmp_
 
 def reply(status, content=b"", **headers):
     named = {name.replace("_", "-"): value for name, value in headers.items() if value is not None}
-    return SimpleNamespace(
-        status_code=status, content=content, headers=named, reason="", json=lambda: json.loads(content)
-    )
+    return Reply(status, "", named, content)
 
 
 TIMES = {

@@ -192,16 +192,11 @@ def test_any_field_of_a_record_may_be_missing_or_of_another_type(cloud):
     training.algorithm["parameters"] = [{"name": "epochs", "value": "3"}]
     training.resource["main_container_allocated_resources"] = {"cpu_core_num": 2, "accelerator_num": 1}
     for record in damaged({**training.record(), "events": training.events}):
-        job = TrainingJob(record)
-        told = [
-            job.row(),
-            job.facts(),
-            of_record(job.settings()),
-            *(job.host(one, events_in(record)) for one in job.tasks),
-        ]
-        assert "\\x1b" not in repr(told)
+        row = TrainingJob(record).row()
+        job = TrainingJob(record).job(events_in(record))
+        assert "\\x1b" not in repr([row, job, of_record(job.settings)])
         assert job.started is None or job.started.year > 2000
-        assert all(amount is None or amount >= 0 for amount in job.row().demands[0][2:])
+        assert all(amount is None or amount >= 0 for amount in row.demands[0][2:])
 
 
 @pytest.mark.parametrize("field", ["content", "metrics", "items"])

@@ -14,7 +14,7 @@ from trainwatch_widgets.usage.trace import Usage
 
 MAX_SITES = 500  # beside the server
 MAX_FILES = 5_000  # listed for one site
-# The time before each line, by the platform's name.
+# The time before each line, by the platform's name, which is all that a saved run has.
 STAMPS = dict.fromkeys(("Kubernetes", "Vertex AI"), r"^[0-9-]{10}T[^ ]+ ?")
 
 

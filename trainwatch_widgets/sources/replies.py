@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from trainwatch_widgets.errors import BadOptionError
 from trainwatch_widgets.masking import sanitize
-from trainwatch_widgets.times import UTC, parse_time
+from trainwatch_widgets.times import UTC, from_millis, parse_time
 
 Json = dict[str, Any]
 
@@ -38,6 +38,12 @@ def moment(value: Any) -> datetime | None:
         return parse_time(value, UTC) if isinstance(value, str) and "1971" <= value < "2200" else None
     except BadOptionError:
         return None
+
+
+def epoch_time(value: Any, millis: int = 1) -> datetime | None:
+    """Return the time of a count from 1970 in units of so many `millis`, or None. Zero stands for never."""
+    count = (number(value) or 0) * millis
+    return from_millis(round(count)) if 10**12 < count < 7 * 10**12 else None
 
 
 def http_date(header: str | None) -> datetime | None:

@@ -8,7 +8,7 @@ from typing import Any
 from trainwatch_widgets import wording
 from trainwatch_widgets.model import Compute, Host, SiteState, State
 from trainwatch_widgets.sources.base import MAX_SITES
-from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.listing import JobRow
 from trainwatch_widgets.sources.replies import Json, fields, items, moment, number, text
 

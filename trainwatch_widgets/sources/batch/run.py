@@ -27,7 +27,7 @@ from trainwatch_widgets.sources.batch.pool import Pool
 from trainwatch_widgets.sources.batch.records import ENDING, Task, node_name
 from trainwatch_widgets.sources.batch.storage import Storage
 from trainwatch_widgets.sources.cloud.connection import UnknownOutcomeError
-from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun, not_known
 from trainwatch_widgets.sources.replies import Json
 

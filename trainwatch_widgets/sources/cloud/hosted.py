@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from trainwatch_widgets.concurrency import DaemonPool
 from trainwatch_widgets.errors import RefusedError, RunNotThereError, TrainwatchError, explain
-from trainwatch_widgets.model import SERVER, Gap, Host, SiteState, State
+from trainwatch_widgets.model import SERVER, Gap, SiteState, State
 from trainwatch_widgets.sources import roles
 from trainwatch_widgets.sources.base import (
     STAMPS,
@@ -23,49 +23,9 @@ from trainwatch_widgets.sources.base import (
 )
 from trainwatch_widgets.sources.cached_reply import CachedReply, current
 from trainwatch_widgets.sources.cloud.connection import Connection
-from trainwatch_widgets.sources.listing import JobRow
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.settings import of_record
 from trainwatch_widgets.times import EPOCH, UTC
-
-
-@dataclass(frozen=True)
-class Member:
-    """One task, replica or job of a run. The keys of its `logs` are unique in the run.
-
-    `settings` tell runs apart. They may be as the platform has them, and a "command" is split into flags.
-    """
-
-    host: Host
-    logs: Sequence[str] = ()
-    tags: Mapping[str, str] = field(default_factory=dict)  # which may name its role or its site
-    settings: Mapping[str, object] = field(default_factory=dict, repr=False)
-
-
-@dataclass(frozen=True)
-class PlatformJob:
-    """A job as its platform tells it, with every text sanitized."""
-
-    id: str
-    name: str
-    state: State
-    members: Sequence[Member]
-    reported_state: str | None = None
-    error: str | None = None
-    url: str | None = None
-    submitted: datetime | None = None
-    started: datetime | None = None
-    ended: datetime | None = None
-    facts: Mapping[str, str] = field(default_factory=dict)
-    gaps: Sequence[Gap] = ()
-    more_to_come: bool = False  # although its state is final
-    stoppable: Mapping[str, str] = field(default_factory=dict)  # the jobs under way: words for each id
-    settings: Mapping[str, object] = field(default_factory=dict, repr=False)  # of all members; see `Member`
-    unit: str = "task"  # what the platform calls a member
-
-    def row(self, **more: Any) -> JobRow:
-        """Return it as a row of the fleet, with these further fields."""
-        row = JobRow(self.id, self.name, self.state, self.reported_state, **more)
-        return replace(row, submitted=self.submitted, started=self.started, ended=self.ended)
 
 
 class HostedRun(Run):

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from trainwatch_widgets.errors import PartialError, RefusedError, explain
@@ -95,7 +96,7 @@ class JobCache(Generic[J]):
         self._whole_at = -math.inf
         self._cut_short: str | None = None
 
-    def submitted_since(self, first: datetime = EPOCH) -> list[J]:
+    def submitted_since(self, first: datetime) -> list[J]:
         """Return at least those jobs, or as many as were listed before the list broke off."""
         is_whole = first < self._first or time.monotonic() - self._whole_at >= WHOLE_LIST_SECONDS
         start = first if is_whole else self._settled
@@ -118,3 +119,33 @@ class JobCache(Generic[J]):
         """Raise `PartialError` if the list broke off."""
         if self._cut_short:
             raise PartialError(self._cut_short)
+
+
+def cached_lister(
+    connection: Connection,
+    list_rows: Callable[[datetime], Iterable[JobRow]],
+    open_run: Callable[[str], HostedRun],
+    *,
+    whole_row: Callable[[JobRow], JobRow] = lambda row: row,
+    longest_job: timedelta | None = None,
+) -> HostedLister:
+    """Return a lister for a platform whose `list_rows` yields the jobs that were submitted from a time on.
+
+    `whole_row` adds what the list lacks, to the rows that are shown. Without `longest_job`, all are listed.
+    """
+    jobs = JobCache(connection, lambda start: ((row.run_id, row) for row in list_rows(start) if row.run_id))
+
+    def complete(row: JobRow) -> JobRow:
+        try:
+            return whole_row(row)
+        except RefusedError as error:
+            if error.status == 404:
+                raise
+            return row  # the user may list jobs, but not read this one
+
+    def rows(since: datetime) -> Iterator[BriefRow]:
+        for row in jobs.submitted_since(since - longest_job if longest_job else EPOCH):
+            yield BriefRow(row, partial(complete, row))
+        jobs.check_is_whole()
+
+    return HostedLister(connection, rows, open_run)

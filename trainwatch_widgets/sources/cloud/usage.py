@@ -3,22 +3,42 @@
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from trainwatch_widgets.errors import TrainwatchError, explain
 from trainwatch_widgets.model import Gap
 from trainwatch_widgets.sources.cloud.connection import Connection
-from trainwatch_widgets.sources.cloud.hosted import HostedRun, PlatformJob
-from trainwatch_widgets.usage.trace import NO_SAMPLES, Trace, Usage, extended
+from trainwatch_widgets.sources.cloud.hosted import HostedRun
+from trainwatch_widgets.sources.cloud.job import PlatformJob
+from trainwatch_widgets.times import EPOCH
+from trainwatch_widgets.usage.trace import NO_SAMPLES, OF_ONE_CORE, PERCENT, Trace, Usage, extended, samples
 
 EVERY_SECONDS = 60
 DELAY = timedelta(minutes=10)  # until a minute's figures have all come
 
 
+class Series(NamedTuple):
+    """Percentages of one of `usage.trace.RESOURCES`, by the end of their period in epoch milliseconds.
+
+    They may be in any order, overlap earlier ones, and go on in another `Series`.
+    """
+
+    member: str  # its host's id
+    resource: str
+    points: Mapping[int, float]
+    device: str = ""
+    unit: str = PERCENT
+    seconds: int = 60
+
+
 class MeteredRun(HostedRun):
     """Asks for usage at most once a minute, even for a user's call, and no more once it has all."""
+
+    usage_origin: str | None = None  # the service that measures, if that is not the platform
 
     def __init__(self, run_id: str, connection: Connection) -> None:
         super().__init__(run_id, connection)
@@ -26,11 +46,12 @@ class MeteredRun(HostedRun):
         self._usage_gaps: set[Gap] = set()
         self._usage_failure: tuple[Gap, ...] = ()
         self._usage_asked_at = -math.inf
+        self._usage_settled: dict[str, datetime] = {}  # by member: earlier figures no longer change
         self._has_all_usage = False
 
     @abstractmethod
-    def read_usage(self, job: PlatformJob) -> Iterable[Trace | Gap]:
-        """Yield traces whose `site` is a member's id, and gaps. Samples may overlap earlier ones."""
+    def read_usage(self, job: PlatformJob, since: datetime) -> Iterable[Series | Gap]:
+        """Yield at least what was measured from a time on, and gaps."""
 
     def usage(self, *, over: bool, fresh: bool) -> Usage:
         if not (self.job and self.job.started):
@@ -44,17 +65,38 @@ class MeteredRun(HostedRun):
 
     def _collect_usage(self, job: PlatformJob) -> None:
         is_last = self.has_been_over(DELAY)
-        found: list[Trace | Gap] = []
+        settled = self.connection.now() - DELAY
+        hosts = [member.host for member in job.members]
+        starts = (self._usage_settled.get(one.id) or one.submitted or job.started or EPOCH for one in hosts)
+        found: list[Series | Gap] = []
         try:
-            found.extend(self.read_usage(job))
+            found.extend(self.read_usage(job, min([settled, *starts])))
             self._usage_failure = ()
+            self._usage_settled = {host.id: settled for host in hosts}
             self._has_all_usage = is_last
         except TrainwatchError as error:
             self._usage_failure = (Gap(None, "usage", explain(error)),)
         self._usage_asked_at = time.monotonic()
         if found:
             self._usage_gaps = {one for one in found if isinstance(one, Gap)}
-        for trace in (one for one in found if isinstance(one, Trace)):
-            key = trace.site, trace.resource, trace.device
+        for series in _joined(one for one in found if isinstance(one, Series)):
+            self._add(series)
+
+    def _add(self, series: Series) -> None:
+        times = sorted(series.points)
+        if len(new := samples(times, 1000 * series.seconds, [series.points[at] for at in times])):
+            key = series.member, series.resource, series.device
             earlier = self._traces[key].samples if key in self._traces else NO_SAMPLES
-            self._traces[key] = replace(trace, samples=extended(earlier, trace.samples))
+            limit = None if series.unit == OF_ONE_CORE else 100
+            origin = self.usage_origin or self.platform
+            self._traces[key] = Trace(*key, series.unit, origin, extended(earlier, new), limit)
+
+
+def _joined(parts: Iterable[Series]) -> Iterable[Series]:
+    joined: dict[tuple[str, str, str], Series] = {}
+    points = defaultdict[tuple[str, str, str], dict[int, float]](dict)
+    for part in parts:
+        key = part.member, part.resource, part.device
+        points[key].update(part.points)
+        joined[key] = part._replace(points=points[key])
+    return joined.values()

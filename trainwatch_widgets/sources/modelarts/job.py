@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from trainwatch_widgets.model import Compute, Host, SiteState, State
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.listing import Demand, JobRow
-from trainwatch_widgets.sources.replies import fields, items, number, text
-from trainwatch_widgets.times import from_millis
+from trainwatch_widgets.sources.replies import epoch_time, fields, items, number, text
 
 _STATES = {
     "Creating": State.PREPARING,
@@ -60,29 +61,63 @@ class TrainingJob:
         self._resource = fields(record, "spec", "resource")
         self._attempts = items(status.get("running_records"))
         self._last_attempt = self._attempts[-1] if self._attempts else {}
-        self.id = text(self._metadata.get("id")) or ""
-        self.name = text(self._metadata.get("name")) or self.id
         self.phase = text(status.get("phase"))
         detail = text(status.get("secondary_phase"))
-        self.reported_state = self.phase if detail in (None, self.phase) else f"{self.phase} ({detail})"
-        self.state = _STATES.get(self.phase or "", State.UNKNOWN)
-        if detail == "TerminatedFailed":  # it could not be stopped, so it may still run
-            self.state = State.UNKNOWN
+        # After TerminatedFailed it could not be stopped, so it may still run.
+        state = (
+            State.UNKNOWN if detail == "TerminatedFailed" else _STATES.get(self.phase or "", State.UNKNOWN)
+        )
         names = status["tasks"] if isinstance(status.get("tasks"), list) else []
-        self.tasks = list(dict.fromkeys(filter(None, map(text, names))))
-        self.submitted = _time(self._metadata.get("create_time"))
-        self.started = _time(status.get("start_time"))
-        self.ended = self._end() if self.state.final else None
-
-    def __str__(self) -> str:
-        submitter = text(self._metadata.get("user_name"))
-        return f"{self.name} ({self.id})" + (f" by {submitter}" if submitter else "")
+        self._tasks = list(dict.fromkeys(filter(None, map(text, names))))
+        self._submitter = text(self._metadata.get("user_name"))
+        self.id = text(self._metadata.get("id")) or ""
+        self._job = PlatformJob(
+            self.id,
+            text(self._metadata.get("name")) or self.id,
+            state,
+            reported_state=self.phase if detail in (None, self.phase) else f"{self.phase} ({detail})",
+            submitted=epoch_time(self._metadata.get("create_time")),
+            started=epoch_time(status.get("start_time")),
+            ended=self._end() if state.final else None,
+        )
+        self.state = state
 
     @property
     def can_be_stopped(self) -> bool:
         return not self.state.final and self.phase != "Terminating"
 
-    def host(self, task: str, events: Sequence[Event]) -> Host:
+    def job(self, events: Sequence[Event]) -> PlatformJob:
+        """Return the job with its tasks, and with what its events say of them."""
+        job = self._job
+        in_words = f"{job.name} ({job.id})" + (f" by {self._submitter}" if self._submitter else "")
+        return replace(
+            job,
+            members=[Member(self._host(task, events), [task] if job.started else []) for task in self._tasks],
+            error=" ".join(troubles(events, None)[:2]) or None if job.state is State.FAILED else None,
+            facts=self._facts(),
+            stoppable={job.id: in_words} if self.can_be_stopped else {},
+            settings=self._settings(),
+        )
+
+    def row(self) -> JobRow:
+        pauses = [
+            start - end
+            for before, after in pairwise(self._attempts)
+            if (end := epoch_time(before.get("end_at"), 1000))
+            and (start := epoch_time(after.get("start_at"), 1000))
+        ]
+        retries = _amount(fields(self._metadata, "annotations").get("fault-tolerance/job-retry-num"))
+        return self._job.row(
+            experiment=text(fields(self._metadata, "training_experiment_reference").get("name")),
+            compute=self._compute(),
+            submitter=self._submitter,
+            demands=(self._demand(),),
+            auto_retry=bool(retries),
+            interruptions=len(self._interruptions()) if self._attempts else None,
+            downtime=sum(pauses, timedelta()) if pauses and min(pauses) >= timedelta() else None,
+        )
+
+    def _host(self, task: str, events: Sequence[Event]) -> Host:
         own_troubles = troubles([event for event in events if event.task == task], task)
         state = self._task_state(task, bool(own_troubles))
         error = self._error(task, own_troubles) if state is SiteState.FAILED else None
@@ -93,21 +128,17 @@ class TrainingJob:
             latest = (event.message for event in events if event.task in (None, task))
             message = warnings[0] if warnings else next(latest, None)
         code = self._exit_code(task)
-        return Host(
+        return self._job.host(
             task,
-            task,
-            state,
-            self.reported_state if code is None else f"Exit code {code}",
+            state=state,
+            reported_state=self._job.reported_state if code is None else f"Exit code {code}",
             message=message,
             error=error,
             warnings=tuple(one for one in warnings if one != message and one not in (error or "")),
             compute=Compute(compute) if (compute := self._compute()) else None,
-            submitted=self.submitted,
-            started=self.started,
-            ended=self.ended,
         )
 
-    def facts(self) -> dict[str, str]:
+    def _facts(self) -> dict[str, str]:
         """Return how often the job was interrupted, and the last reason, if it ever was."""
         if not (broken := self._interruptions()):
             return {}
@@ -115,7 +146,7 @@ class TrainingJob:
         why = ": ".join(filter(None, [text(last.get("end_related_task")), text(last.get("end_reason"))]))
         return {"Interruptions": f"{len(broken)} (last: {why})" if why else str(len(broken))}
 
-    def settings(self) -> dict[str, object]:
+    def _settings(self) -> dict[str, object]:
         """Return what was run, and on what. Environment variables are left out, as they often hold keys."""
         algorithm = self._algorithm
         engine = fields(algorithm, "engine")
@@ -126,37 +157,12 @@ class TrainingJob:
             **{name: self._resource.get(name) for name in ("flavor_id", "node_count")},
         }
 
-    def row(self) -> JobRow:
-        pauses = [
-            start - end
-            for before, after in pairwise(self._attempts)
-            if (end := _time(before.get("end_at"), 1000)) and (start := _time(after.get("start_at"), 1000))
-        ]
-        retries = _amount(fields(self._metadata, "annotations").get("fault-tolerance/job-retry-num"))
-        return JobRow(
-            self.id,
-            self.name,
-            self.state,
-            self.reported_state,
-            experiment=text(fields(self._metadata, "training_experiment_reference").get("name")),
-            compute=self._compute(),
-            submitter=text(self._metadata.get("user_name")),
-            submitted=self.submitted,
-            started=self.started,
-            ended=self.ended,
-            demands=(self._demand(),),
-            auto_retry=bool(retries),
-            interruptions=len(self._interruptions()) if self._attempts else None,
-            downtime=sum(pauses, timedelta()) if pauses and min(pauses) >= timedelta() else None,
-            ask_logs=self.started is not None,
-            active=self.state.is_under_way,
-        )
-
     def _end(self) -> datetime | None:
-        if end := _time(self._last_attempt.get("end_at"), 1000):
+        if end := epoch_time(self._last_attempt.get("end_at"), 1000):
             return end
         millis = number(self._status.get("duration"))
-        return _time(self._status["start_time"] + millis) if self.started and millis else None
+        start = self._status.get("start_time")
+        return epoch_time(start + millis) if start and millis and epoch_time(start) else None
 
     def _interruptions(self) -> list[Mapping[str, Any]]:
         return [one for one in self._attempts if one.get("end_recover") or one is not self._last_attempt]
@@ -172,12 +178,12 @@ class TrainingJob:
         allotted = fields(self._resource, "main_container_allocated_resources")
         cores = _amount(allotted.get("cpu_core_num")) or _amount(fields(flavor, "cpu").get("core_num"))
         if not (nodes and cores):
-            return Demand(self.started, self.ended)
+            return Demand(self._job.started, self._job.ended)
         gpus, npus = (_amount(fields(flavor, kind).get("unit_num")) or 0 for kind in ("gpu", "npu"))
         if cards := _amount(allotted.get("accelerator_num")):
             is_npu = npus or "ascend" in str(allotted.get("accelerator_type")).lower()
             gpus, npus = (0, cards) if is_npu else (cards, 0)
-        return Demand(self.started, self.ended, nodes * cores, nodes * gpus, nodes * npus)
+        return Demand(self._job.started, self._job.ended, nodes * cores, nodes * gpus, nodes * npus)
 
     def _exit(self, task: str) -> Mapping[str, Any]:
         return next((one for one in items(self._status.get("task_statuses")) if one.get("task") == task), {})
@@ -192,9 +198,9 @@ class TrainingJob:
             return SiteState(self.state.value)
         blamed = self._last_attempt.get("end_related_task")
         code = self._exit_code(task)
-        if task == blamed or self.tasks == [task]:
+        if task == blamed or self._tasks == [task]:
             return SiteState.FAILED
-        if blamed in self.tasks and code in (None, *_KILLED):
+        if blamed in self._tasks and code in (None, *_KILLED):
             return SiteState.ABORTED
         if code is None:
             return SiteState.FAILED if has_troubles else SiteState.UNKNOWN
@@ -206,12 +212,6 @@ class TrainingJob:
         if code:
             return f"{reason.rstrip('.')} (exit code {code})" if reason else f"exit code {code}"
         return reason or text(self._last_attempt.get("end_reason"))
-
-
-def _time(value: Any, millis: int = 1) -> datetime | None:
-    """Return the time of an epoch count in units of so many `millis`. Zero stands for never."""
-    count = (number(value) or 0) * millis
-    return from_millis(int(count)) if 10**12 < count < 7 * 10**12 else None
 
 
 def _amount(value: Any) -> float | None:

@@ -3,34 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
 from itertools import takewhile
 
-from trainwatch_widgets.errors import RefusedError, TrainwatchError
-from trainwatch_widgets.sources.cloud.listing import BriefRow, HostedLister, JobCache
+from trainwatch_widgets.errors import TrainwatchError
 from trainwatch_widgets.sources.cloud.paging import Page, follow
 from trainwatch_widgets.sources.listing import JobRow
 from trainwatch_widgets.sources.modelarts.api import Api
 from trainwatch_widgets.sources.modelarts.job import TrainingJob
-from trainwatch_widgets.sources.modelarts.run import ModelArtsRun
 from trainwatch_widgets.sources.replies import fields, items
 
 _PAGE = 50
 
 
-def lister(api: Api) -> HostedLister:
-    jobs = JobCache(api, partial(_list_jobs, api))
-
-    def rows(_since: datetime) -> Iterator[JobRow | BriefRow]:
-        for row in jobs.submitted_since():
-            lacks_attempts = row.started and row.interruptions is None
-            yield BriefRow(row, partial(_with_attempts, api, row)) if lacks_attempts else row
-        jobs.check_is_whole()
-
-    return HostedLister(api, rows, partial(ModelArtsRun, api))
-
-
-def _list_jobs(api: Api, start: datetime) -> Iterator[tuple[str, JobRow]]:
+def list_rows(api: Api, start: datetime) -> Iterator[JobRow]:
     """Yield the jobs from the newest on. One that is submitted meanwhile makes another come twice."""
     seen: set[str] = set()
     step = 1
@@ -49,14 +34,13 @@ def _list_jobs(api: Api, start: datetime) -> Iterator[tuple[str, JobRow]]:
         seen.update(ids)
         return Page(records, offset + step if len(records) >= _PAGE else None)
 
-    jobs = takewhile(lambda job: (job.submitted or start) >= start, map(TrainingJob, follow(read)))
-    return ((job.id, job.row()) for job in jobs if job.id)
+    rows = (TrainingJob(record).row() for record in follow(read))
+    return takewhile(lambda row: (row.submitted or start) >= start, rows)
 
 
-def _with_attempts(api: Api, row: JobRow) -> JobRow:
-    """Return the row with the interruptions in the job's own record, if the user may read that."""
-    try:
-        own = TrainingJob(api.get(row.run_id)).row()
-    except RefusedError:
+def with_attempts(api: Api, row: JobRow) -> JobRow:
+    """Return the row with the interruptions in the job's own record, if the list did not have them."""
+    if not (row.started and row.interruptions is None):
         return row
+    own = TrainingJob(api.get(row.run_id)).row()
     return replace(row, interruptions=own.interruptions, downtime=own.downtime)

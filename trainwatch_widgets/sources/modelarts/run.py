@@ -3,25 +3,37 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import timedelta
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import count
 from typing import Any
 
 from trainwatch_widgets.errors import TrainwatchError, explain
 from trainwatch_widgets.model import Gap, State
 from trainwatch_widgets.sources import roles
 from trainwatch_widgets.sources.base import Chunk, Log
-from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun
-from trainwatch_widgets.sources.cloud.usage import MeteredRun
+from trainwatch_widgets.sources.cloud.usage import MeteredRun, Series
 from trainwatch_widgets.sources.modelarts.api import NAME, Api
-from trainwatch_widgets.sources.modelarts.job import Event, TrainingJob, events_in, troubles
+from trainwatch_widgets.sources.modelarts.job import Event, TrainingJob, events_in
 from trainwatch_widgets.sources.modelarts.logs import TaskLog
-from trainwatch_widgets.sources.modelarts.usage import read_usage
-from trainwatch_widgets.usage.trace import Trace
+from trainwatch_widgets.sources.replies import items, number
+from trainwatch_widgets.times import to_millis
 
 _STORED_WITHIN = timedelta(seconds=30)  # of a job's end, its logs have their stored copies
 _EVENTS_SECONDS = 30  # between two reads of a running job's events
 _MOST_EVENTS = 100
+_MINUTE = 60_000
+_RESOURCES = {
+    "cpuUsage": "cpu",
+    "memUsage": "memory",
+    "gpuUtil": "gpu",
+    "gpuMemUsage": "gpu_memory",
+    "npuUtil": "npu",
+    "npuMemUsage": "npu_memory",
+}
+_MISFIT = "ModelArts gives its figures no times, and they are not one for each minute that the job ran."
 
 
 class ModelArtsRun(StoppableRun, MeteredRun):
@@ -37,23 +49,9 @@ class ModelArtsRun(StoppableRun, MeteredRun):
         self._logs: dict[str, TaskLog] = {}
 
     def read_job(self) -> PlatformJob:
-        job = self._read_record()
-        gaps = self._read_events(job.state)
-        return PlatformJob(
-            self.run_id,
-            job.name or self.run_id,
-            job.state,
-            [Member(job.host(task, self._events), [task] if job.started else []) for task in job.tasks],
-            job.reported_state,
-            error=" ".join(troubles(self._events, None)[:2]) or None if job.state is State.FAILED else None,
-            submitted=job.submitted,
-            started=job.started,
-            ended=job.ended,
-            facts=job.facts(),
-            gaps=gaps,
-            stoppable={self.run_id: str(job)} if job.can_be_stopped else {},
-            settings=job.settings(),
-        )
+        record = self._read_record()
+        gaps = self._read_events(record.state)
+        return replace(record.job(self._events), gaps=gaps)
 
     def missing(self, member: Member) -> Mapping[str, str]:
         return self._log(member.host.id).missing.copy()
@@ -64,8 +62,21 @@ class ModelArtsRun(StoppableRun, MeteredRun):
     def peek(self, log: Log, limit: int) -> bytes:
         return self._log(log.key).end(limit)
 
-    def read_usage(self, job: PlatformJob) -> Iterator[Trace | Gap]:
-        return read_usage(self._api, job)
+    def read_usage(self, job: PlatformJob, since: datetime) -> Iterator[Series | Gap]:
+        """The service gives a percentage for each minute, with no times, so they count from the start."""
+        start = to_millis(job.started or since)
+        length = to_millis(job.ended or self._api.now()) - start
+        for task in (member.host.id for member in job.members):
+            for metric in items(self._api.get(self.run_id, "metrics", task).get("metrics")):
+                resource = _RESOURCES.get(str(metric.get("metric")))
+                figures = metric["value"] if isinstance(metric.get("value"), list) else []
+                timed = zip(count(start + _MINUTE, _MINUTE), map(number, figures))
+                # -1 stands for a minute, or a card, that was not measured.
+                points = {at: value for at, value in timed if value is not None and value >= 0}
+                if resource and points:
+                    yield Series(task, resource, points)
+                    if abs(_MINUTE * len(figures) - length) > 10 * _MINUTE:
+                        yield Gap(None, "times of the usage", _MISFIT)
 
     def can_stop(self, job_id: str) -> bool:
         return self._read_record().can_be_stopped
@@ -82,8 +93,8 @@ class ModelArtsRun(StoppableRun, MeteredRun):
 
     def _read_record(self) -> TrainingJob:
         job = TrainingJob(self._api.get(self.run_id))
-        if job.phase is None:
-            raise TrainwatchError("ModelArts answered without the job's phase.")
+        if not (job.phase and job.id):
+            raise TrainwatchError("ModelArts answered without the job's phase or id.")
         return job
 
     def _read_events(self, state: State) -> list[Gap]:

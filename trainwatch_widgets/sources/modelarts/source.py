@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from trainwatch_widgets import wording
 from trainwatch_widgets.errors import BadOptionError, BadValueError
-from trainwatch_widgets.sources.base import Check, Run
+from trainwatch_widgets.sources.base import Check
+from trainwatch_widgets.sources.cloud.listing import cached_lister
+from trainwatch_widgets.sources.cloud.options import matching
 from trainwatch_widgets.sources.listing import Lister
 from trainwatch_widgets.sources.modelarts.api import AccessKey, Api
-from trainwatch_widgets.sources.modelarts.listing import lister
+from trainwatch_widgets.sources.modelarts.listing import list_rows, with_attempts
 from trainwatch_widgets.sources.modelarts.run import ModelArtsRun
 from trainwatch_widgets.sources.replies import link, number
 
@@ -33,28 +36,25 @@ class ModelArts:
     def __init__(
         self, region: str, project_id: str, *, credentials: Any = None, endpoint: str | None = None
     ) -> None:
-        for option, value in (("region", region), ("project_id", project_id)):
-            if not (isinstance(value, str) and _ID.fullmatch(value)):
-                raise BadValueError(
-                    option, value, "is not an id. Copy it from My Credentials in the console."
-                )
+        problem = "is not an id. Copy it from My Credentials in the console."
+        self._region = matching("region", region, _ID.pattern, problem)
+        self._project_id = matching("project_id", project_id, _ID.pattern, problem)
         if endpoint is not None and not (link(endpoint) and endpoint.startswith("https://")):
             raise BadValueError("endpoint", endpoint, "is not an https:// address.")
         address = (endpoint or f"https://modelarts.{region}.myhuaweicloud.com").rstrip("/")
-        self._region = region
-        self._project_id = project_id
         self._api = Api(f"{address}/v2/{project_id}", AccessKey(credentials, project_id))
 
     def __repr__(self) -> str:
         return f"ModelArts({self._region!r}, {self._project_id!r})"
 
-    def _open(self, run_id: str | None) -> Run:
+    def _open(self, run_id: str | None) -> ModelArtsRun:
         if not (run_id and _ID.fullmatch(run_id)):
             raise BadOptionError("Name a ModelArts training job by its id, which the fleet lists.")
         return ModelArtsRun(self._api, run_id)
 
     def _lister(self) -> Lister:
-        return lister(self._api)
+        api = self._api
+        return cached_lister(api, partial(list_rows, api), self._open, whole_row=partial(with_attempts, api))
 
     def _checks(self, run_id: str | None) -> Iterator[Check]:
         yield "sign-in", self._api.key.describe

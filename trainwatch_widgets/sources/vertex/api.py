@@ -2,13 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from trainwatch_widgets.errors import in_python
 from trainwatch_widgets.sources.cloud.connection import SILENCE_SECONDS, Budget, Connection, Reply
+from trainwatch_widgets.sources.cloud.options import Endpoints, base_urls
 from trainwatch_widgets.sources.cloud.paging import Page, token_pages
 from trainwatch_widgets.sources.cloud.signing import BearerToken, signing_in
 from trainwatch_widgets.sources.replies import Json
@@ -81,7 +82,7 @@ class Service(Connection):
 class Api(Service):
     """Vertex AI for one project in one region, and the two other services. Thread-safe."""
 
-    def __init__(self, project: str, location: str, credentials: Any, endpoints: Mapping[str, str]) -> None:
+    def __init__(self, project: str, location: str, credentials: Any, endpoints: Endpoints) -> None:
         self.sign_in = SignIn(credentials)
         super().__init__("aiplatform", project, self.sign_in)
         self.location = location
@@ -89,7 +90,7 @@ class Api(Service):
         self.monitoring = Service("monitoring", project, self.sign_in)
         self.others = [self.logging, self.monitoring]
         hosts = {"aiplatform": f"{location}-aiplatform", "logging": "logging", "monitoring": "monitoring"}
-        urls = {api: endpoints.get(api, f"https://{hosts[api]}.googleapis.com").rstrip("/") for api in APIS}
+        urls = base_urls(endpoints, {api: f"https://{host}.googleapis.com" for api, host in hosts.items()})
         self.jobs_url = f"{urls['aiplatform']}/v1/projects/{project}/locations/{location}/customJobs"
         self.series_url = f"{urls['monitoring']}/v3/projects/{project}/timeSeries"
         self._entries_url = f"{urls['logging']}/v2/entries:list"

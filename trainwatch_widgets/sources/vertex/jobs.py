@@ -3,12 +3,13 @@
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from trainwatch_widgets.model import SERVER, State
 from trainwatch_widgets.sources import roles
 from trainwatch_widgets.sources.base import MAX_SITES
+from trainwatch_widgets.sources.cloud.job import PlatformJob
 from trainwatch_widgets.sources.replies import fields, items, moment, text, whole_number
 from trainwatch_widgets.sources.vertex.api import Api, quoted
 from trainwatch_widgets.times import EPOCH
@@ -145,15 +146,19 @@ def deciding_job(run: Sequence[CustomJob]) -> CustomJob:
     return min(current_jobs(run), key=lambda job: [*order, State.COMPLETED].index(job.state))
 
 
-def run_name(run: Sequence[CustomJob], label: Label | None) -> str:
-    return (label and len(run) > 1 and run[0].labels.get(label.key)) or run[0].name
-
-
-def times_of(run: Sequence[CustomJob]) -> tuple[datetime | None, datetime | None, datetime | None]:
-    """Return when a run was submitted, started and ended."""
-    started = min((job.started for job in run if job.started), default=None)
+def as_one_job(run: Sequence[CustomJob], label: Label | None = None) -> PlatformJob:
+    """Return the name, state and times of a run, under the id of its first job."""
+    deciding = deciding_job(run)
     ended = max((job.ended for job in run if job.ended), default=None)
-    return run[0].submitted, started, ended if all(job.state.final for job in run) else None
+    return PlatformJob(
+        run[0].id,
+        (label and len(run) > 1 and run[0].labels.get(label.key)) or run[0].name,
+        deciding.state,
+        reported_state=deciding.reported_state,
+        submitted=run[0].submitted,
+        started=min((job.started for job in run if job.started), default=None),
+        ended=ended if all(job.state.final for job in run) else None,
+    )
 
 
 def _id_in(name: object) -> str:

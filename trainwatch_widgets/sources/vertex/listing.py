@@ -10,15 +10,7 @@ from trainwatch_widgets.sources.cloud.connection import Budget
 from trainwatch_widgets.sources.cloud.listing import HostedLister, JobCache
 from trainwatch_widgets.sources.listing import Demand, JobRow
 from trainwatch_widgets.sources.vertex.api import Api, quoted
-from trainwatch_widgets.sources.vertex.jobs import (
-    CustomJob,
-    Label,
-    deciding_job,
-    list_jobs,
-    run_name,
-    split_into_runs,
-    times_of,
-)
+from trainwatch_widgets.sources.vertex.jobs import CustomJob, Label, as_one_job, list_jobs, split_into_runs
 from trainwatch_widgets.sources.vertex.run import VertexRun
 
 _LONGEST_JOB = timedelta(days=30)  # jobs can be asked for only by when they were submitted
@@ -43,23 +35,14 @@ def lister(api: Api, label: Label | None) -> HostedLister:
 
 
 def _row(run: Sequence[CustomJob], label: Label | None) -> JobRow:
-    deciding = deciding_job(run)
-    submitted, started, ended = times_of(run)
+    whole = as_one_job(run, label)
     machines = {pool.machine for job in run for pool in job.pools if pool.machine}
-    return JobRow(
-        run[0].id,
-        run_name(run, label),
-        deciding.state,
-        deciding.reported_state,
+    return whole.row(
         compute=", ".join(sorted(machines)) or None,
-        submitted=submitted,
-        started=started,
-        ended=ended,
         demands=tuple(demand for job in run for demand in _demands(job)),
         auto_retry=not any(job.scheduling.get("disableRetries") for job in run),
         # No log changes the state of jobs that wait or have failed, and each costs a call of the quota.
-        ask_logs=deciding.state not in (State.QUEUED, State.PREPARING, State.FAILED),
-        active=deciding.state.is_under_way,
+        ask_logs=whole.state not in (State.QUEUED, State.PREPARING, State.FAILED),
     )
 
 
@@ -68,10 +51,5 @@ def _demands(job: CustomJob) -> Iterator[Demand]:
         cpus = _CPUS.fullmatch(pool.machine or "")
         accelerators = pool.accelerators * len(pool.tasks)
         gpus = accelerators if (pool.accelerator or "").startswith("NVIDIA") else 0
-        yield Demand(
-            job.started,
-            job.ended,
-            int(cpus[1]) * len(pool.tasks) if cpus else None,
-            gpus,
-            accelerators - gpus,
-        )
+        cores = int(cpus[1]) * len(pool.tasks) if cpus else None
+        yield Demand(job.started, job.ended, cores, gpus, accelerators - gpus)

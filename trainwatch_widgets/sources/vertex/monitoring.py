@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from trainwatch_widgets.model import Gap
-from trainwatch_widgets.sources.cloud.usage import DELAY
+from trainwatch_widgets.sources.cloud.usage import Series
 from trainwatch_widgets.sources.replies import fields, items, moment, number, text
-from trainwatch_widgets.sources.vertex.api import APIS, Api, quoted, rfc3339
+from trainwatch_widgets.sources.vertex.api import Api, quoted, rfc3339
 from trainwatch_widgets.sources.vertex.jobs import CustomJob
 from trainwatch_widgets.sources.vertex.logs import log_key
-from trainwatch_widgets.times import EPOCH, to_millis
-from trainwatch_widgets.usage.trace import OF_MACHINE, PERCENT, Trace, samples
+from trainwatch_widgets.times import to_millis
+from trainwatch_widgets.usage.trace import OF_MACHINE, PERCENT
 
 _JOBS_IN_A_QUERY = 100
 _METRICS = {
@@ -25,44 +25,26 @@ _POOLS = {"master": 0, "chief": 0, "worker": 1, "ps": 2, "parameter_server": 2, 
 _UNPLACED = "some of Cloud Monitoring's series name no replica of the job, and are left out."
 
 
-class Monitoring:
-    """Not thread-safe."""
+def read_series(api: Api, jobs: Sequence[CustomJob], since: datetime) -> Iterator[Series | Gap]:
+    """Yield what was measured from a time on, with each replica's `log_key` as the member."""
+    due = [job for job in jobs if job.started and not (job.ended and job.ended < since)]
+    for at in range(0, len(due), _JOBS_IN_A_QUERY):
+        yield from _read(api, {job.id: job for job in due[at : at + _JOBS_IN_A_QUERY]}, since)
 
-    def __init__(self, api: Api) -> None:
-        self._api = api
-        self._read_until: dict[str, datetime] = {}  # by job
 
-    def read(self, jobs: Sequence[CustomJob]) -> Iterator[Trace | Gap]:
-        """Yield what is new or may have changed, with each replica's `log_key` as the site."""
-        due = [job for job in jobs if job.started and not (job.ended and job.ended < self._start(job))]
-        for at in range(0, len(due), _JOBS_IN_A_QUERY):
-            yield from self._read({job.id: job for job in due[at : at + _JOBS_IN_A_QUERY]})
-
-    def _start(self, job: CustomJob) -> datetime:
-        return self._read_until.get(job.id) or job.submitted or job.started or EPOCH
-
-    def _read(self, jobs: Mapping[str, CustomJob]) -> Iterator[Trace | Gap]:
-        now = self._api.now()
-        start = min(now - DELAY, *map(self._start, jobs.values()))
-        has_gpus = any(pool.accelerator for job in jobs.values() for pool in job.pools)
-        for resource in _METRICS if has_gpus else ("cpu", "memory"):
-            found: dict[tuple[str, str], dict[int, float]] = {}  # a series can go on in the next page
-            for series in self._api.monitoring.pages(
-                self._api.series_url, "timeSeries", **series_query(resource, list(jobs), start, now)
-            ):
-                job = jobs.get(str(fields(series, "resource", "labels").get("job_id")))
-                labels = fields(series, "metric", "labels")
-                if job and (task := _task(job, labels)):
-                    device = _device(labels) if resource.startswith("gpu") else ""
-                    found.setdefault((log_key(job, task), device), {}).update(_points(series))
-                else:
-                    yield Gap(None, "usage", _UNPLACED)
-            for (replica, device), points in found.items():
-                if times := sorted(points):
-                    new = samples(times, 60_000, [points[at] for at in times])
-                    unit = OF_MACHINE if resource == "cpu" else PERCENT
-                    yield Trace(replica, resource, device, unit, APIS["monitoring"], new, limit=100)
-        self._read_until.update(dict.fromkeys(jobs, now - DELAY))
+def _read(api: Api, jobs: Mapping[str, CustomJob], since: datetime) -> Iterator[Series | Gap]:
+    has_gpus = any(pool.accelerator for job in jobs.values() for pool in job.pools)
+    for resource in _METRICS if has_gpus else ("cpu", "memory"):
+        query = series_query(resource, list(jobs), since, api.now())
+        for series in api.monitoring.pages(api.series_url, "timeSeries", **query):
+            job = jobs.get(str(fields(series, "resource", "labels").get("job_id")))
+            labels = fields(series, "metric", "labels")
+            if job and (task := _task(job, labels)):
+                device = _device(labels) if resource.startswith("gpu") else ""
+                unit = OF_MACHINE if resource == "cpu" else PERCENT
+                yield Series(log_key(job, task), resource, _points(series), device, unit)
+            else:
+                yield Gap(None, "usage", _UNPLACED)
 
 
 def series_query(resource: str, job_ids: Sequence[str], start: datetime, end: datetime) -> dict[str, str]:

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from trainwatch_widgets import wording
-from trainwatch_widgets.model import Compute, Gap, Host, SiteState, State
+from trainwatch_widgets.model import Compute, Gap, SiteState, State
 from trainwatch_widgets.sources.base import Chunk, Log, Report
 from trainwatch_widgets.sources.cloud.connection import Budget
-from trainwatch_widgets.sources.cloud.hosted import Member, PlatformJob
+from trainwatch_widgets.sources.cloud.job import Member, PlatformJob
 from trainwatch_widgets.sources.cloud.stopping import StoppableRun
-from trainwatch_widgets.sources.cloud.usage import MeteredRun
-from trainwatch_widgets.sources.vertex.api import PLATFORM, Api
+from trainwatch_widgets.sources.cloud.usage import MeteredRun, Series
+from trainwatch_widgets.sources.vertex.api import APIS, PLATFORM, Api
 from trainwatch_widgets.sources.vertex.finder import Finder
-from trainwatch_widgets.sources.vertex.jobs import CustomJob, Label, deciding_job, get_job, run_name, times_of
+from trainwatch_widgets.sources.vertex.jobs import CustomJob, Label, as_one_job, deciding_job, get_job
 from trainwatch_widgets.sources.vertex.logs import LogFeed, log_key
-from trainwatch_widgets.sources.vertex.monitoring import Monitoring
-from trainwatch_widgets.usage.trace import Trace
+from trainwatch_widgets.sources.vertex.monitoring import read_series
 
 
 class VertexRun(StoppableRun, MeteredRun):
@@ -25,6 +24,7 @@ class VertexRun(StoppableRun, MeteredRun):
 
     name = "Vertex"
     platform = PLATFORM
+    usage_origin = APIS["monitoring"]
     every = 5.0
     logs_kept = timedelta(days=30)
 
@@ -34,7 +34,6 @@ class VertexRun(StoppableRun, MeteredRun):
         self._label = label
         self._finder = Finder(api, name, label)
         self._feed = LogFeed(api, share)
-        self._monitoring = Monitoring(api)
         self._records: dict[str, CustomJob] = {}  # by a member's id
 
     def read_job(self) -> PlatformJob:
@@ -49,15 +48,12 @@ class VertexRun(StoppableRun, MeteredRun):
                 f"{wording.count(live, 'job')} with this label, still under way, left out as of another run."
             )
             gaps.append(Gap(None, "other runs", why))
-        return PlatformJob(
-            named.id,
-            run_name(run, self._label),
-            deciding.state,
-            members,
-            deciding.reported_state,
-            None if _failed_task(deciding) else deciding.error,
-            self._url(named),
-            *times_of(run),
+        return replace(
+            as_one_job(run, self._label),
+            id=named.id,
+            members=members,
+            error=None if _failed_task(deciding) else deciding.error,
+            url=self._url(named),
             gaps=gaps,
             stoppable={job.id: str(job) for job in run if job.can_be_cancelled},
             unit="replica" if len(run) == 1 < len(members) else "job",
@@ -75,18 +71,15 @@ class VertexRun(StoppableRun, MeteredRun):
     def peek(self, log: Log, limit: int) -> bytes:
         return self._feed.peek(log.key, limit)
 
-    def read_usage(self, job: PlatformJob) -> Iterator[Trace | Gap]:
-        return self._monitoring.read(self._jobs())
+    def read_usage(self, job: PlatformJob, since: datetime) -> Iterator[Series | Gap]:
+        jobs = dict.fromkeys(self._records[member.host.id] for member in job.members)
+        return read_series(self._api, list(jobs), since)
 
     def can_stop(self, job_id: str) -> bool:
         return get_job(self._api, job_id).can_be_cancelled
 
     def send_stop(self, job_id: str) -> None:
         self._api.call(f"{self._api.jobs_url}/{job_id}:cancel", "POST", {})
-
-    def _jobs(self) -> list[CustomJob]:
-        """Return the jobs of the last report."""
-        return list(dict.fromkeys(self._records[member.host.id] for member in self.sites.values()))
 
     def _member(self, job: CustomJob, task: str, *, alone: bool) -> Member:
         pool = job.tasks[task]
@@ -95,17 +88,13 @@ class VertexRun(StoppableRun, MeteredRun):
         if job.state is State.FAILED and task != (failed := _failed_task(job)):
             state = SiteState.ABORTED if failed else SiteState.UNKNOWN  # there is no state for each replica
         name = task if alone and len(job.tasks) > 1 else job.name if is_first else f"{job.name} {task}"
-        host = Host(
+        host = as_one_job([job]).host(
             log_key(job, task),
-            name,
-            state,
-            job.reported_state,
+            name=name,
+            state=state,
             error=job.error if state is SiteState.FAILED else None,
             url=self._url(job),
             compute=Compute(pool.machine) if pool.machine else None,
-            submitted=job.submitted,
-            started=job.started,
-            ended=job.ended,
             facts={"Accelerators": pool.accelerators_in_words} if pool.accelerators_in_words else {},
         )
         settings = {"machine": pool.machine, "accelerators": pool.accelerators_in_words, "image": pool.image}

@@ -7,9 +7,9 @@ from typing import Any
 
 from trainwatch_widgets.errors import BadOptionError, BadValueError, in_python
 from trainwatch_widgets.sources.base import Check, Run
+from trainwatch_widgets.sources.cloud.options import matching
 from trainwatch_widgets.sources.listing import Lister
-from trainwatch_widgets.sources.replies import link
-from trainwatch_widgets.sources.vertex.api import APIS, Api, quoted
+from trainwatch_widgets.sources.vertex.api import Api, quoted
 from trainwatch_widgets.sources.vertex.entries import FIELDS
 from trainwatch_widgets.sources.vertex.jobs import Label
 from trainwatch_widgets.sources.vertex.listing import lister
@@ -44,20 +44,17 @@ class Vertex:
         label: str | None = None,
         endpoints: Mapping[str, str] | str | None = None,
     ) -> None:
-        if not (isinstance(project, str) and re.fullmatch("[a-z0-9][a-z0-9.:-]*", project)):
-            raise BadOptionError(f"{project!r} is not a project's id. `gcloud projects list` shows yours.")
-        if not (isinstance(location, str) and re.fullmatch("[a-z]+-[a-z]+[0-9]+", location)):
-            raise BadOptionError(f"{location!r} is not a region, such as 'europe-west4'.")
+        matching(
+            "project", project, "[a-z0-9][a-z0-9.:-]*", "is not a project's id. See `gcloud projects list`."
+        )
+        matching("location", location, "[a-z]+-[a-z]+[0-9]+", "is not a region, such as 'europe-west4'.")
         if credentials is not None and not hasattr(credentials, "refresh"):
             raise BadOptionError("credentials= takes those of google-auth, such as google.auth.default()[0].")
         parts = _LABEL.fullmatch(label) if isinstance(label, str) else None
         if label is not None and not parts:
             raise BadOptionError(f"{label!r} is not a label. Give a key such as 'study', or 'study=lungs'.")
-        urls = dict.fromkeys(APIS, endpoints) if isinstance(endpoints, str) else endpoints or {}
-        if not (isinstance(urls, Mapping) and urls.keys() <= APIS.keys() and all(map(link, urls.values()))):
-            raise BadValueError("endpoints", endpoints, f"is neither a URL nor URLs by {', '.join(APIS)}.")
         self._label = Label(parts[1], parts[2]) if parts else None
-        self._api = Api(project, location, credentials, urls)
+        self._api = Api(project, location, credentials, endpoints)
 
     def __repr__(self) -> str:
         label = f", label={str(self._label)!r}" if self._label else ""
