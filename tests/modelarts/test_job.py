@@ -123,6 +123,12 @@ def test_a_wait_is_explained_by_the_newest_events(cloud, watch):
     assert (status.findings, status.sites[0].host.warnings) == ((), ())
 
 
+def test_a_wait_is_explained_although_the_platform_tries_again(cloud, watch):
+    training = cloud.job(phase="Pending")
+    training.event(pod(training, 'Failed: Failed to pull image "lab/train:3", retrying'), "Warning")
+    assert causes(watch(training).status()) == [("image-pull", "worker-0")]
+
+
 def test_an_event_belongs_to_the_task_that_it_names(cloud, watch):
     training = cloud.job(phase="Pending", tasks=11)
     training.event(pod(training, NO_CARDS, "worker-10"), "Warning")

@@ -67,7 +67,9 @@ class RuleMatcher:
     def rules(self) -> Sequence[CompiledRule]:
         return [*self._own, *_built_in()]
 
-    def classify(self, lines: pl.DataFrame, server_logs: Collection[int] | None) -> pl.Series:
+    def classify(
+        self, lines: pl.DataFrame, server_logs: Collection[int] | None, *, may_be_benign: bool = True
+    ) -> pl.Series:
         """Return for each line the index of the first of the `rules` that it fits, or null."""
         best = np.full(lines.height, -1)
         lines = without_prefixes(lines)
@@ -78,7 +80,8 @@ class RuleMatcher:
             test = fits(rule.pattern, rule.without)
             fitting = to_try[index].filter(test | _RAISED if rule.any_exception else test)
             if fitting.height:
-                benign = () if rule.standing is Standing.OWN or rule.at_any_level else catalogue().benign
+                always_counts = rule.standing is Standing.OWN or rule.at_any_level or not may_be_benign
+                benign = () if always_counts else catalogue().benign
                 tests = [~fits(rule.unless), _RAISED | ~fits(benign)]
                 if rule.only and server_logs is not None:
                     tests.append(among("log", server_logs) == (rule.only == "server"))
@@ -121,12 +124,12 @@ class RuleMatcher:
         by_rule = zip(*pairs.collect(engine="in-memory"), strict=True)
         return {len(self._own) + index: lines[rows] for index, rows in by_rule}
 
-    def _of_text(self, text: str) -> CompiledRule | None:
+    def _of_text(self, text: str, *, may_be_benign: bool = True) -> CompiledRule | None:
         """Return the rule that a platform's message fits."""
         line = pl.DataFrame({"text": [text]}).with_columns(
             log=0, traceback=False, head=False, headed=False, prefixed=False, level=0, logger=pl.lit("")
         )
-        index = self.classify(line, None)[0]
+        index = self.classify(line, None, may_be_benign=may_be_benign)[0]
         return None if index is None else self.rules[index]
 
 

@@ -47,7 +47,8 @@ def _of_host(site: str, host: Host, hosts: Mapping[str, Host], facts: Facts) -> 
         yield from _of_message(site, host.message, facts)
     elif host.state in WAITING:
         texts = (host.message, *host.warnings, *(host.compute.errors if host.compute else ()))
-        matched = (candidate for text in texts for candidate in _of_message(site, text, facts))
+        # In a log, "retrying" plays an error down. Here it is why the site waits.
+        matched = (one for text in texts for one in _of_message(site, text, facts, may_be_benign=False))
         reasons = [candidate for candidate in matched if candidate.rule.standing is not Standing.ENDING]
         if host.state is SiteState.QUEUED and host.compute:
             reasons = [*_of_compute(site, host.compute, hosts), *reasons]
@@ -81,9 +82,11 @@ def _of_compute(site: str, compute: Compute, hosts: Mapping[str, Host]) -> Itera
         yield candidate("held" if strangers else "held-by-the-run", holders=wording.listed(holders))
 
 
-def _of_message(site: str | None, text: str | None, facts: Facts) -> Iterator[CandidateFinding]:
+def _of_message(
+    site: str | None, text: str | None, facts: Facts, *, may_be_benign: bool = True
+) -> Iterator[CandidateFinding]:
     """Yield a candidate if a platform's message fits a rule."""
-    if text and (rule := facts.matcher.of_text(text)):
+    if text and (rule := facts.matcher.of_text(text, may_be_benign=may_be_benign)):
         words = words_in(rule.pattern, text)
         if rule.any_exception:
             words = {"exception": exception_in(text), "where": ""}
