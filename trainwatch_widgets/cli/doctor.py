@@ -21,7 +21,7 @@ from trainwatch_widgets.progress.models import CHECKPOINT
 from trainwatch_widgets.sources.azureml.address import account_in, configured_workspace, workspace_in
 from trainwatch_widgets.sources.base import Check, HasChecks, Source
 from trainwatch_widgets.sources.listing import ListsJobs
-from trainwatch_widgets.sources.platforms import EXTRAS, FLAGS
+from trainwatch_widgets.sources.platforms import EXTRAS, FLAGS, IDENTIFIERS
 from trainwatch_widgets.version import __version__
 from trainwatch_widgets.watch.lookup import likely_source
 
@@ -32,9 +32,8 @@ _PERSONAL = tuple(
         r"\b(?P<kept>[0-9a-f]{4})[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
         r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
         r"(?<![\w.])(?!127\.)(?:\d{1,3}\.){3}\d{1,3}(?!\.?\w)",
-        r"\b[\w-]+(?=\.(?:blob\.core|dfs\.core|onmicrosoft)\.)",
-        r"(?P<kept>[/\\](?:resourcegroups|workspaces|projects|namespaces|clusters|users|home)[/\\])[\w.-]*\w",
-        r"(?P<kept>\bthe namespace '?)[\w-]+",
+        r"(?P<kept>[/\\](?:users|home)[/\\])[\w.-]*\w",
+        *IDENTIFIERS,
     )
 )
 _REFUSAL = re.compile("cannot be (?:read|listed)| answered ")  # other gaps of a list pass by themselves

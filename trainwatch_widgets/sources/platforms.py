@@ -1,4 +1,4 @@
-"""The one place that lists the sources: their public names, their extras and the command's flags."""
+"""The one place that lists the sources: their public names, extras, flags and identifiers."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -44,4 +44,10 @@ FLAGS = [
     Flag("azure-batch", "ENDPOINT", "the Azure Batch account at this address", AzureBatch),
     Flag("vertex", "PROJECT/LOCATION[/LABEL]", "Vertex AI, and a label that jobs share", vertex.from_flag),
     Flag("modelarts", "REGION/PROJECT_ID", "a project on Huawei ModelArts", modelarts.from_flag),
+]
+# Where a platform's messages name an account. `trainwatch doctor` hides all of a match but its group "kept".
+IDENTIFIERS = [
+    r"\b[\w-]+(?=\.(?:blob\.core|dfs\.core|onmicrosoft)\.)",
+    r"(?P<kept>[/\\](?:resourcegroups|workspaces|projects|namespaces|clusters)[/\\])[\w.-]*\w",
+    r"(?P<kept>\bthe namespace '?)[\w-]+",
 ]
