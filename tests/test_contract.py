@@ -4,10 +4,12 @@ import re
 import runpy
 import zipfile
 
+import pytest
+
 from tests.contract import check_source
 from tests.https_server import Server, write_certificate
 from tests.support import EXAMPLES, RUNS, append, line
-from trainwatch_widgets import Folder, Job
+from trainwatch_widgets import Folder, Job, TrainwatchError
 
 LOG = "".join(line(f"step {number}: größe", number) for number in range(200)).encode()
 
@@ -55,3 +57,9 @@ def test_the_source_among_the_examples(tmp_path, monkeypatch):
         with Job("7", source=source) as opened:
             assert opened.abort() == "Asked Cluster to stop 1 job."
     assert [request.method for request in server.asked("stop")] == ["POST"]
+
+
+def test_a_token_with_a_line_break_is_refused_and_not_quoted():
+    source = runpy.run_path(EXAMPLES / "own_source.py")["Cluster"]("https://127.0.0.1:9", "hunter2\n")
+    with pytest.raises(TrainwatchError, match=r"^The token lacks a part, or has white space in one\.$"):
+        source._open("7").report(fresh=True)

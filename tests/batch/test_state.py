@@ -283,6 +283,38 @@ def test_the_fleet(batch):
     assert batch.server.asked("/old") == batch.server.asked("/retried", since) == []
 
 
+def test_the_fleet_keeps_what_it_knew_of_jobs_whose_tasks_cannot_be_listed(batch):
+    batch.job("known").task("a").start()
+    with Fleet(batch.source(), since="2d", now=lambda: batch.now) as fleet:
+        fleet.jobs()
+        done = batch.job("done")
+        done.task("a").start().end()
+        done.terminate("AllTasksComplete")
+        batch.tick()
+        fault = batch.server.fail("/tasks$", 429, Retry_After="0")
+        jobs = fleet.jobs().set_index("run_id")
+        assert jobs.state.to_dict() == {"known": "running", "done": "unknown"}
+        assert jobs.attrs["gaps"][0].startswith("Details of 2 jobs: Azure Batch is throttling")
+        fault.lift()
+        assert fleet.jobs().set_index("run_id").state["done"] == "completed"
+
+
+def test_a_long_wait_quotes_its_reason_and_counts_from_a_requeue(batch, watch):
+    lungs = batch.job()
+    task = lungs.task("a").start()
+    batch.tick(5 * 3600)
+    task.record |= {"state": "active", "stateTransitionTime": batch.tick()}
+    task.record["executionInfo"]["requeueCount"] = 1
+    lungs.record["state"] = "disabled"
+    batch.tick(310)
+    assert (
+        watch()
+        .status()
+        .findings[0]
+        .summary.startswith("The job has been queued for 5 m. The job is disabled.")
+    )
+
+
 @pytest.mark.parametrize(("has_ended", "state"), [(True, "completed"), (False, "aborted")])
 def test_a_job_that_is_being_deleted_has_not_failed(batch, watch, has_ended, state):
     lungs = batch.job()

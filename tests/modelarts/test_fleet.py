@@ -6,6 +6,7 @@ from tests.azureml import consoles
 from trainwatch_widgets import Fleet, TrainwatchError
 from trainwatch_widgets.sources.cloud.paging import follow
 from trainwatch_widgets.sources.modelarts import listing
+from trainwatch_widgets.times import EPOCH
 
 
 @pytest.fixture
@@ -90,6 +91,23 @@ def test_a_list_that_is_too_long_is_a_gap(cloud, fleet, monkeypatch):
         table = fleet.jobs()
         assert len(table) == 100
         assert table.attrs["gaps"] == ["Older jobs: only the first 2 pages of the list are read."]
+
+
+@pytest.mark.parametrize(("status", "requests"), [(403, 3), (503, 2)])
+def test_details_that_cannot_be_read_are_a_gap_until_they_can(cloud, status, requests):
+    cloud.lists_attempts = False
+    for number in range(3):
+        cloud.job(f"job-{number}").interrupt(30).fail([1])
+    fault = cloud.fail("/training-jobs/[^/]+$", status)
+    lister = cloud.source()._lister()
+    rows, (gap,), _ = lister.read(EPOCH, None)
+    assert [(row.state, row.interruptions) for row in rows] == [("failed", None)] * 3
+    assert (gap.what, str(status) in gap.why) == ("details of 3 jobs", True)
+    assert len(cloud.asked("/training-jobs/")) == requests  # in an outage, one job and its retry
+    fault.lift()
+    rows, gaps, _ = lister.read(EPOCH, None)
+    assert ([row.interruptions for row in rows], gaps) == ([1] * 3, [])
+    lister.close()
 
 
 def test_an_empty_reply_is_not_an_empty_project(cloud, fleet):

@@ -1,5 +1,5 @@
 import contextlib
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 
 import pytest
 
@@ -127,6 +127,15 @@ def test_a_wait_is_explained_although_the_platform_tries_again(cloud, watch):
     training = cloud.job(phase="Pending")
     training.event(pod(training, 'Failed: Failed to pull image "lab/train:3", retrying'), "Warning")
     assert causes(watch(training).status()) == [("image-pull", "worker-0")]
+
+
+def test_a_wait_after_an_interruption_counts_from_then(cloud, open_job):
+    training = cloud.job().interrupt(30).become("Pending")
+    (interrupted, _) = training.status["running_records"]
+    now = datetime.fromtimestamp(interrupted["end_at"] + 300, timezone.utc)
+    status = open_job(training.id, source=cloud.source(), now=now).status()
+    assert status.sites[0].host.queued == timedelta(minutes=5)
+    assert "queued for 5 m" in status.findings[0].summary
 
 
 def test_an_event_belongs_to_the_task_that_it_names(cloud, watch):

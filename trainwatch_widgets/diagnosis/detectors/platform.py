@@ -56,7 +56,8 @@ def _of_host(site: str, host: Host, hosts: Mapping[str, Host], facts: Facts) -> 
         for reason in reasons:
             yield replace(reason, severity="info") if waited < reason.rule.patience else reason
         if not reasons and host.state is SiteState.QUEUED:
-            detail = f" {host.compute}" if host.compute and str(host.compute) else ""
+            said = host.message and f"{host.message.rstrip('.')}."
+            detail = "".join(f" {part}" for part in (said, str(host.compute or "")) if part)
             yield from _unexplained_wait("host-queued", site, host.submitted, facts, detail=detail)
 
 

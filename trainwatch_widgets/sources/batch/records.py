@@ -49,6 +49,7 @@ def task_of(record: Json, job: Json) -> Task:
     node = node_of(fields(record, "nodeInfo"))
     task_id = text(record["id"]) or "?"
     restarts = _restarts(record)
+    waits_again = restarts and state is SiteState.QUEUED
     facts = {"Node": node and node_name(node), "Attempt": restarts and str(restarts + 1)}
     host = Host(
         task_id,
@@ -57,7 +58,7 @@ def task_of(record: Json, job: Json) -> Task:
         text(record.get("state")),
         error=failure_in(run) if state is SiteState.FAILED else None,
         compute=Compute(pool) if (pool := text(pool_of(job))) else None,
-        submitted=moment(record.get("creationTime")),
+        submitted=moment(record.get("stateTransitionTime" if waits_again else "creationTime")),
         started=None if state is SiteState.QUEUED else moment(run.get("startTime")),
         ended=(moment(run.get("endTime")) or end_of(job)) if state.final else None,
         facts={name: value for name, value in facts.items() if value},

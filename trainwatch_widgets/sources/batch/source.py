@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from trainwatch_widgets.errors import BadOptionError
+from trainwatch_widgets.model import State
 from trainwatch_widgets.sources.base import Check
 from trainwatch_widgets.sources.batch import records
 from trainwatch_widgets.sources.batch.account import SCOPE, Account
@@ -75,7 +76,8 @@ class AzureBatch:
         for job in self._account.listed("jobs"):
             if job.get("id"):
                 is_active = job.get("state") != "completed"
-                bare = replace(records.row_of(job, []), active=is_active, ended=records.end_of(job))
+                bare = replace(records.row_of(job, []), state=State.UNKNOWN)  # only its tasks tell
+                bare = replace(bare, active=is_active, ended=records.end_of(job))
                 yield BriefRow(bare, partial(self._row, job))
 
     def _row(self, job: Json) -> JobRow:

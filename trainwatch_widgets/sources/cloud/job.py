@@ -44,9 +44,13 @@ class PlatformJob:
     unit: str = "task"  # what the platform calls a member
 
     def host(self, host_id: str, **own: Any) -> Host:
-        """Return a member's host. It has the job's state and times, but for its `own` fields."""
+        """Return a member's host. It has the job's state and times, but for its `own` fields.
+
+        If the job has run and waits again, the wait counts only from a `submitted` among those.
+        """
         host = Host(host_id, host_id, SiteState(self.state.value), self.reported_state)
-        return replace(host, **self._times | own)
+        waits_again = self.started and self.state in (State.QUEUED, State.PREPARING)
+        return replace(host, **own if waits_again else self._times | own)
 
     def row(self, **more: Any) -> JobRow:
         """Return it as a row of the fleet, with these further fields."""

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from trainwatch_widgets.errors import PartialError, RefusedError, explain
+from trainwatch_widgets import wording
+from trainwatch_widgets.errors import PartialError, RefusedError, TrainwatchError, explain
 from trainwatch_widgets.model import Gap, State
 from trainwatch_widgets.sources.cloud.connection import Connection
 from trainwatch_widgets.sources.cloud.hosted import HostedRun
@@ -19,7 +20,7 @@ _LISTED_WITHIN = timedelta(minutes=5)  # of being submitted
 
 
 class BriefRow(NamedTuple):
-    """A row as far as the platform's list tells, and a function that asks for the whole row."""
+    """A row as far as the list tells, and a function that asks for the rest. If that fails, this is shown."""
 
     row: JobRow
     complete: Callable[[], JobRow]
@@ -36,36 +37,46 @@ class HostedLister:
     ) -> None:
         self._rows = rows
         self._open_run = open_run
-        self._completed: dict[JobRow, JobRow] = {}  # of ended jobs, by the brief row
+        self._completed: dict[tuple[str, datetime | None], tuple[JobRow, JobRow]] = {}  # brief and whole
         self.close = connection.close
 
     def read(self, since: datetime, until: datetime | None) -> JobList:
         rows: list[JobRow] = []
+        gaps = []
+        failures: list[TrainwatchError] = []
         try:
             for listed in self._rows(since):
                 if isinstance(listed, JobRow):
                     rows.append(listed)
-                elif belongs(listed.row, since, until) and (row := self._complete(listed)):
+                elif belongs(listed.row, since, until) and (row := self._complete(listed, failures)):
                     rows.append(row)
         except PartialError as error:
-            return JobList(rows, [Gap(None, "older jobs", explain(error))])
-        return JobList(rows)
+            gaps.append(Gap(None, "older jobs", explain(error)))
+        if failures:
+            gaps.append(Gap(None, f"details of {wording.count(len(failures), 'job')}", explain(failures[-1])))
+        return JobList(rows, gaps)
 
     def open_row(self, job: JobRow) -> HostedRun:
         run = self._open_run(job.run_id)
         run.owns_connection = False
         return run
 
-    def _complete(self, brief: BriefRow) -> JobRow | None:
-        """Return the whole row, or None if the job has just been deleted."""
+    def _complete(self, brief: BriefRow, failures: list[TrainwatchError]) -> JobRow | None:
+        """Return the whole row, or None if the job was just deleted. On a failure, return what is known."""
+        key = brief.row.run_id, brief.row.submitted
+        completed_from, row = self._completed.get(key, (None, brief.row))
+        if completed_from == brief.row and not brief.row.under_way:
+            return row
+        if failures and not isinstance(failures[-1], RefusedError):  # each further job would wait as long
+            failures.append(failures[-1])
+            return row
         try:
-            row = self._completed.get(brief.row) or brief.complete()
-        except RefusedError as error:
-            if error.status != 404:
-                raise
-            return None
-        if not brief.row.under_way:
-            self._completed[brief.row] = row
+            row = brief.complete()
+            self._completed[key] = brief.row, row
+        except TrainwatchError as error:
+            if isinstance(error, RefusedError) and error.status == 404:
+                return None
+            failures.append(error)
         return row
 
 
@@ -135,17 +146,9 @@ def cached_lister(
     """
     jobs = JobCache(connection, lambda start: ((row.run_id, row) for row in list_rows(start) if row.run_id))
 
-    def complete(row: JobRow) -> JobRow:
-        try:
-            return whole_row(row)
-        except RefusedError as error:
-            if error.status == 404:
-                raise
-            return row  # the user may list jobs, but not read this one
-
     def rows(since: datetime) -> Iterator[BriefRow]:
         for row in jobs.submitted_since(since - longest_job if longest_job else EPOCH):
-            yield BriefRow(row, partial(complete, row))
+            yield BriefRow(row, partial(whole_row, row))
         jobs.check_is_whole()
 
     return HostedLister(connection, rows, open_run)

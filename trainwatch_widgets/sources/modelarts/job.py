@@ -128,7 +128,7 @@ class TrainingJob:
             latest = (event.message for event in events if event.task in (None, task))
             message = warnings[0] if warnings else next(latest, None)
         code = self._exit_code(task)
-        return self._job.host(
+        host = self._job.host(
             task,
             state=state,
             reported_state=self._job.reported_state if code is None else f"Exit code {code}",
@@ -137,6 +137,10 @@ class TrainingJob:
             warnings=tuple(one for one in warnings if one != message and one not in (error or "")),
             compute=Compute(compute) if (compute := self._compute()) else None,
         )
+        if host.started or not self._job.started:
+            return host
+        ends = (epoch_time(one.get("end_at"), 1000) for one in self._attempts)  # it waits to run again
+        return replace(host, submitted=max(filter(None, ends), default=None))
 
     def _facts(self) -> dict[str, str]:
         """Return how often the job was interrupted, and the last reason, if it ever was."""

@@ -438,7 +438,7 @@ container-fails:
         Saving the outputs
 
 still-queued:
-  title: The job waits, and nothing says why
+  title: The job is still queued
   rules:
     - name: queued
       summary: "The job has been queued for {waited}, and nothing says why."
@@ -449,13 +449,13 @@ still-queued:
       patience: 1200
       seen: two minutes in the queue, which is only a note until twenty
     - name: host-queued
-      summary: "{Site} has been queued for {waited}, and nothing says why.{detail}"
+      summary: "{Site} has been queued for {waited}.{detail}"
       advice: >-
         Check whether another job holds the compute, whether the VM is started or the cluster connected, whether a node
         is unusable, and whether the quota allows one more.
       severity: warning
       patience: 1200
-      seen: the same for an Azure ML job
+      seen: the same for a platform's job, if no rule fits what the platform says of it
 
 tls-handshake:
   rules:
