@@ -219,6 +219,23 @@ def test_arguments_come_back_however_they_are_written(arguments, between, shell)
     assert dict(of_command("command", command)) == of_config({"command": shlex.split(command)}) == expected
 
 
+@pytest.mark.parametrize(
+    "login",
+    [
+        "curl -u ada:hunter2x https://example.org/data",
+        "docker login -u ada -p hunter2x",
+        "mysql -u ada -phunter2x scans",
+        "sshpass -p 'hunter2x two' ssh ward",
+    ],
+)
+@pytest.mark.parametrize("in_a_shell", [False, True])
+def test_a_secret_that_only_its_program_tells_is_masked(login, in_a_shell):
+    command = f"{login} && python train.py --lr 0.1"
+    command = f"bash -c {shlex.quote(command)}" if in_a_shell else command
+    for found in (dict(of_command("command", command)), of_config({"command": shlex.split(command)})):
+        assert ("hunter2x" in str(found), "two" in str(found), found["--lr"]) == (False, False, "0.1")
+
+
 @pytest.mark.parametrize("program", ["bash run.sh", "ssh", "./finish"])
 def test_a_program_keeps_its_own_flag_c(program):
     assert dict(of_command("command", f"{program} -c a.yaml")) == {"command": program, "-c": "a.yaml"}

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.cluster import answering
 from tests.contract import check_source
 from tests.https_server import Server, write_certificate
 from tests.support import EXAMPLES, RUNS, append, line
@@ -39,18 +40,9 @@ def test_the_source_in_the_manual(tmp_path):
 
 def test_the_source_among_the_examples(tmp_path, monkeypatch):
     job = {"id": "7", "state": "done", "created": "2026-03-01T12:00:00Z", "tasks": [{"name": "server"}]}
-
-    def answer(request):
-        if request.path == "/jobs/7/logs/server":
-            first, last = map(int, re.findall("[0-9]+", request.headers.get("Range", f"0-{len(LOG)}")))
-            part = LOG[first : last + 1]
-            return 206, part, {"Content-Range": f"bytes {first}-{first + len(part) - 1}/{len(LOG)}"}
-        replies = {"/jobs": {"jobs": [job]}, "/jobs/7": job, "/jobs/7/stop": {}}
-        return (200, replies[request.path]) if request.path in replies else (404, {})
-
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", certificate := write_certificate(tmp_path / "loopback.pem"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server(certificate, answer).running() as server:
+    with Server(certificate, answering(job, LOG)).running() as server:
         source = runpy.run_path(EXAMPLES / "own_source.py")["Cluster"](server.url, "token")
         check_source(source, "7", {"server": LOG})
         job["state"] = "running"

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import trainwatch_widgets
+from tests.cluster import answering
 from tests.https_server import Server, write_certificate
 from tests.support import EXAMPLES
 
@@ -34,14 +35,6 @@ LOG = b"epoch 1 loss 0.5\nslot withdrawn: DAY_SHIFT\n"
 JOB = {"id": "7", "state": "error", "created": "2026-03-01T12:00:00Z", "tasks": [{"name": "server"}]}
 
 
-def answer(request):
-    if request.path == "/jobs/7/logs/server":
-        first, last = map(int, re.findall("[0-9]+", request.headers.get("Range", f"0-{len(LOG)}")))
-        part = LOG[first : last + 1]
-        return 206, part, {"Content-Range": f"bytes {first}-{first + len(part) - 1}/{len(LOG)}"}
-    return 200, {"/jobs": {"jobs": [JOB]}, "/jobs/7": JOB}[request.path]
-
-
 def test_a_platform_gets_its_name_flag_findings_and_checks_with_no_change_above_sources(tmp_path):
     copy = shutil.copytree(Path(trainwatch_widgets.__file__).parent, tmp_path / "trainwatch_widgets")
     (package := copy / "sources/cluster").mkdir()
@@ -57,7 +50,7 @@ def test_a_platform_gets_its_name_flag_findings_and_checks_with_no_change_above_
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True).stdout
 
     assert python("-c", "from trainwatch_widgets import Cluster; print(Cluster.__name__)") == "Cluster\n"
-    with Server(certificate, answer).running() as server:
+    with Server(certificate, answering(JOB, LOG)).running() as server:
         status = python("-m", "trainwatch_widgets", "status", "7", "--cluster", server.url)
         doctor = python("-m", "trainwatch_widgets", "doctor", "--cluster", server.url)
     assert "The cluster gave the machine of the server to a day job." in status

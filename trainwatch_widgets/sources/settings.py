@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice, takewhile
 from typing import Any
 
+from trainwatch_widgets.masking import sanitize
 from trainwatch_widgets.sources import replies
 
 Setting = tuple[str, str]  # its name and value
@@ -59,10 +60,16 @@ def _without_shell(words: list[str]) -> list[str]:
     return words
 
 
+def _masked(words: list[str]) -> list[str]:
+    """Mask a command while it is whole, as only the program tells that its `-p` is a password."""
+    command = shlex.join(words)
+    return words if (masked := sanitize(command)) == command else _split(masked)
+
+
 def _of_words(name: str, words: list[str]) -> list[Setting]:
     values: dict[str, list[str]] = {name: []}
     current = name
-    for word in _without_shell(words):
+    for word in _masked(_without_shell(words)):
         awaits_value = current != name and not values[current]
         if _FLAG.match(word):
             current, _, value = word.partition("=")

@@ -63,10 +63,9 @@ class TrainingJob:
         self._last_attempt = self._attempts[-1] if self._attempts else {}
         self.phase = text(status.get("phase"))
         detail = text(status.get("secondary_phase"))
-        # After TerminatedFailed it could not be stopped, so it may still run.
-        state = (
-            State.UNKNOWN if detail == "TerminatedFailed" else _STATES.get(self.phase or "", State.UNKNOWN)
-        )
+        self.state = _STATES.get(self.phase or "", State.UNKNOWN)
+        if detail == "TerminatedFailed":  # it could not be stopped, so it may still run
+            self.state = State.UNKNOWN
         names = status["tasks"] if isinstance(status.get("tasks"), list) else []
         self._tasks = list(dict.fromkeys(filter(None, map(text, names))))
         self._submitter = text(self._metadata.get("user_name"))
@@ -74,13 +73,12 @@ class TrainingJob:
         self._job = PlatformJob(
             self.id,
             text(self._metadata.get("name")) or self.id,
-            state,
+            self.state,
             reported_state=self.phase if detail in (None, self.phase) else f"{self.phase} ({detail})",
             submitted=epoch_time(self._metadata.get("create_time")),
             started=epoch_time(status.get("start_time")),
-            ended=self._end() if state.final else None,
+            ended=self._end() if self.state.final else None,
         )
-        self.state = state
 
     @property
     def can_be_stopped(self) -> bool:
