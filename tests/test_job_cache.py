@@ -12,6 +12,7 @@ from trainwatch_widgets.errors import PartialError
 from trainwatch_widgets.model import State
 from trainwatch_widgets.sources.cloud.listing import JobCache
 from trainwatch_widgets.sources.listing import JobRow
+from trainwatch_widgets.times import EPOCH
 
 
 class Platform:
@@ -46,7 +47,7 @@ def test_every_change_shows(steps):
             submitted = before.submitted if before else platform.clock - timedelta(minutes=unlisted)
             platform.jobs[name] = JobRow(name, name, state, submitted=submitted)
         platform.clock += timedelta(minutes=pause)
-        assert {job.run_id: job for job in cache.submitted_since()} == platform.jobs
+        assert {job.run_id: job for job in cache.submitted_since(EPOCH)} == platform.jobs
 
 
 def test_a_longer_range_lists_again_and_a_break_is_told_until_the_list_is_whole():
