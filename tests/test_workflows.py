@@ -8,7 +8,17 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from tests.support import SHARED, WORKFLOWS, append, line, server_says, start_simulator, task_id, workflow
+from tests.support import (
+    NOON,
+    SHARED,
+    WORKFLOWS,
+    append,
+    line,
+    server_says,
+    start_simulator,
+    task_id,
+    workflow,
+)
 from trainwatch_widgets import Fleet, Job
 from trainwatch_widgets.progress.builder import may_tell_of_failure
 
@@ -149,6 +159,23 @@ def test_a_swarms_reports_may_never_arrive(tmp_path, lost):
     assert Job(tmp_path / "server.log").status().rounds.planned == 3
     all_heard = Job(workflow("2.9.0-sim-swarm") / "server/log.txt").rounds().groupby("round")
     assert tasks.groupby("round").start.min()[1] < all_heard.end.min()[1]
+
+
+def test_a_score_stays_in_its_round_if_the_start_of_the_next_goes_unreported(tmp_path):
+    """The times are those of a real run, in which the score came 13 ms before the end of the task."""
+
+    def report(heard, number, at, action):
+        moment = f"{NOON + timedelta(seconds=at):%Y-%m-%d %H:%M:%S.%f}"
+        words = f"updated status of client site-2 on round {number}: timestamp={moment}, action={action}"
+        return line(f"{words}_learn_task, all_done=False", heard, logger="SwarmServerController")
+
+    reports = [(37.703, 1, 36.493, "start"), (38.735, 1, 38.556, "finished"), (40.743, 2, 40.272, "finished")]
+    append(tmp_path / "server/log.txt", "".join(report(*one) for one in reports))
+    for at in (38.543, 40.26):
+        score = line("validation metric 0.7 from client site-2", at, logger="IntimeModelSelector")
+        append(tmp_path / "site-1/log.txt", score)
+    with Job(tmp_path, timezone="UTC") as job:
+        assert job.metrics(names="validation metric")["round"].tolist() == [1, 2]
 
 
 def test_flowers_own_logs_are_merged_and_tell_who_trains(tmp_path):

@@ -169,9 +169,12 @@ def round_clock(history: RunHistory) -> RoundClock:
         return RoundClock(rounds_are_steps=history.rounds_are_steps)
     if end := round_times(history)[-1][2]:
         edges.append((end + _LATE_MILLIS, NO_ROUND))
-    tasks = history.tasks.select("site", "start", pl.col("round").fill_null(NO_ROUND))
+    # The slack must not reach back into the site's task before, which often ends just after its score.
+    last_end = pl.col("end").shift().over("site").clip(upper_bound=pl.col("start"))
+    start = pl.max_horizontal(pl.col("start") - _CLOCK_SLACK, last_end + 1)
+    tasks = history.tasks.select("site", start.alias("start"), pl.col("round").fill_null(NO_ROUND))
     of_site = {
-        str(site): stretches(own["start"] - _CLOCK_SLACK, own["round"])
+        str(site): stretches(own["start"], own["round"])
         for (site,), own in tasks.partition_by("site", as_dict=True).items()
         if (own["round"] != NO_ROUND).any()
     }
