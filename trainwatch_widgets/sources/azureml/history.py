@@ -5,12 +5,11 @@ import threading
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from urllib.parse import quote
 
 from trainwatch_widgets.errors import PartialError, RefusedError
 from trainwatch_widgets.sources.azureml.record import Record, read_record
-from trainwatch_widgets.sources.cloud.connection import Connection
-from trainwatch_widgets.sources.cloud.paging import Page, follow
+from trainwatch_widgets.sources.cloud.connection import Connection, url_of
+from trainwatch_widgets.sources.cloud.paging import token_pages
 from trainwatch_widgets.sources.replies import Json, text
 
 EVERY_SECONDS = 60.0
@@ -54,7 +53,7 @@ class HistoryJobs:
         every_name = (str(one.get("name")) for one in self._query(f"{url}/experiments:query", {}))
         for name in every_name if experiments is None else experiments:
             try:
-                self._read_experiment(f"{url}/experiments/{quote(name, safe='')}/runs:query", name)
+                self._read_experiment(f"{url_of(url, 'experiments', name)}/runs:query", name)
             except RefusedError as error:
                 if error.status != 404:  # it has just been deleted
                     refused = refused or f"the experiment {text(name)} cannot be listed. {error}"
@@ -82,8 +81,7 @@ class HistoryJobs:
             self._newest[name] = newest
 
     def _query(self, url: str, request: Json) -> Iterator[Json]:
-        def read(token: object) -> Page:
-            reply = self._connection.search(url, {**request, "top": _PAGE, "continuationToken": token})
-            return Page(reply.get("value"), reply.get("continuationToken"))
+        def ask(token: object) -> Json:
+            return self._connection.search(url, {**request, "top": _PAGE, "continuationToken": token})
 
-        return follow(read, _MOST_PAGES)
+        return token_pages(ask, "value", "continuationToken", _MOST_PAGES)

@@ -8,13 +8,14 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from trainwatch_widgets.errors import PartialError, RefusedError, TrainwatchError
 from trainwatch_widgets.sources.azureml.address import WorkspaceAddress
 from trainwatch_widgets.sources.azureml.connection import PLATFORM, AzureConnection
 from trainwatch_widgets.sources.azureml.history import HistoryJobs
 from trainwatch_widgets.sources.azureml.record import Details, Record, read_details, read_record
+from trainwatch_widgets.sources.cloud.connection import url_of
 from trainwatch_widgets.sources.cloud.paging import gathered
 from trainwatch_widgets.sources.replies import Json, fields, link, text
 
@@ -123,7 +124,7 @@ class Workspace:
     def files(self, container: str, folder: str = "") -> Iterator[tuple[str, str]]:
         """Yield the path and signed URL of each of a job's files, or of those in one folder."""
         url = f"{self.service('artifact/v2.0')}/artifacts/prefix/contentinfo"
-        for file in self.connection.pages(url + _path("ExperimentRun", container, folder)):
+        for file in self.connection.pages(url_of(url, "ExperimentRun", container, folder)):
             if file.get("path") and link(file.get("contentUri")):
                 yield str(file["path"]), str(file["contentUri"])
 
@@ -145,22 +146,22 @@ class Workspace:
         return self.connection.call(self.resource(*path), method, None, **API_VERSION)
 
     def resource(self, *path: str) -> str:
-        return f"{self.connection.sign_in.management_url()}{self.address.path}{_path(*path)}"
+        return url_of(self.connection.sign_in.management_url() + self.address.path, *path)
 
     def in_region(self, region: str, *path: str) -> str:
         service = "providers", "Microsoft.MachineLearningServices", "locations", region
-        own = _path("subscriptions", self.address.subscription, *service, *path)
+        own = url_of("", "subscriptions", self.address.subscription, *service, *path)
         return f"{self.connection.sign_in.management_url()}{own}"
 
     def history(self, *path: str) -> str:
-        return self.service("history/v1.0") + _path(*path)
+        return url_of(self.service("history/v1.0"), *path)
 
     def service(self, name: str) -> str:
         return f"{self._endpoints().api}/{name}{self.address.path}"
 
     def studio_link(self, job_id: str) -> str | None:
         studio = self._discovered and self._discovered.studio
-        return f"{studio}{_path('runs', job_id)}?wsid={self.address.path}" if studio else None
+        return f"{url_of(studio, 'runs', job_id)}?wsid={self.address.path}" if studio else None
 
     def _tags_in_manager(self, query: Mapping[str, str]) -> Iterator[_Tagged]:
         for job in self.connection.pages(self.resource("jobs"), most=_TAG_PAGES, **API_VERSION, **query):
@@ -208,7 +209,3 @@ def unless_unknown() -> Iterator[None]:
     except RefusedError as error:
         if error.status not in (400, 404):
             raise
-
-
-def _path(*parts: str) -> str:
-    return "".join(f"/{quote(part, safe='')}" for part in parts)

@@ -76,8 +76,12 @@ class AzureBatch:
         for job in self._account.listed("jobs"):
             if job.get("id"):
                 is_active = job.get("state") != "completed"
-                bare = replace(records.row_of(job, []), state=State.UNKNOWN)  # only its tasks tell
-                bare = replace(bare, active=is_active, ended=records.end_of(job))
+                bare = replace(
+                    records.row_of(job, []),
+                    state=State.UNKNOWN,  # only its tasks tell
+                    active=is_active,
+                    ended=records.end_of(job),
+                )
                 yield BriefRow(bare, partial(self._row, job))
 
     def _row(self, job: Json) -> JobRow:

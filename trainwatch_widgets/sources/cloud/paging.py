@@ -40,14 +40,16 @@ def follow(read: Callable[[object], Page], most: int = MOST_PAGES) -> Iterator[J
         before = page.items
 
 
-def token_pages(ask: Callable[[object], Json], key: str, token_key: str) -> Iterator[Json]:
+def token_pages(
+    ask: Callable[[object], Json], key: str, token_key: str, most: int = MOST_PAGES
+) -> Iterator[Json]:
     """Yield the items under `key`. `ask` is given None, and then each reply's value for `token_key`."""
 
     def read(token: object) -> Page:
         reply = ask(token)
         return Page(reply.get(key), reply.get(token_key))
 
-    return follow(read)
+    return follow(read, most)
 
 
 def linked_pages(

@@ -3,7 +3,6 @@
 import math
 import time
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -94,9 +93,7 @@ class MeteredRun(HostedRun):
 
 def _joined(parts: Iterable[Series]) -> Iterable[Series]:
     joined: dict[tuple[str, str, str], Series] = {}
-    points = defaultdict[tuple[str, str, str], dict[int, float]](dict)
     for part in parts:
         key = part.member, part.resource, part.device
-        points[key].update(part.points)
-        joined[key] = part._replace(points=points[key])
+        joined[key] = part._replace(points={**joined[key].points, **part.points}) if key in joined else part
     return joined.values()

@@ -40,7 +40,7 @@ class VertexRun(StoppableRun, MeteredRun):
         named, run, others = self._finder.find()
         self._feed.follow(run)
         self._records = self._records | {log_key(job, task): job for job in run for task in job.tasks}
-        members = [self._member(job, task, alone=len(run) == 1) for job in run for task in job.tasks]
+        members = [member for job in run for member in self._members(job, alone=len(run) == 1)]
         deciding = deciding_job(run)
         gaps = []
         if live := sum(job.state.is_under_way for job in others):
@@ -81,24 +81,26 @@ class VertexRun(StoppableRun, MeteredRun):
     def send_stop(self, job_id: str) -> None:
         self._api.call(f"{self._api.jobs_url}/{job_id}:cancel", "POST", {})
 
-    def _member(self, job: CustomJob, task: str, *, alone: bool) -> Member:
-        pool = job.tasks[task]
-        is_first = task == next(iter(job.tasks))
-        state = SiteState(job.state.value)
-        if job.state is State.FAILED and task != (failed := _failed_task(job)):
-            state = SiteState.ABORTED if failed else SiteState.UNKNOWN  # there is no state for each replica
-        name = task if alone and len(job.tasks) > 1 else job.name if is_first else f"{job.name} {task}"
-        host = as_one_job([job]).host(
-            log_key(job, task),
-            name=name,
-            state=state,
-            error=job.error if state is SiteState.FAILED else None,
-            url=self._url(job),
-            compute=Compute(pool.machine) if pool.machine else None,
-            facts={"Accelerators": pool.accelerators_in_words} if pool.accelerators_in_words else {},
-        )
-        settings = {"machine": pool.machine, "accelerators": pool.accelerators_in_words, "image": pool.image}
-        return Member(host, [host.id], job.labels if is_first else {}, settings | {"command": pool.command})
+    def _members(self, job: CustomJob, *, alone: bool) -> Iterator[Member]:
+        whole = as_one_job([job])
+        failed = _failed_task(job)
+        for index, (task, pool) in enumerate(job.tasks.items()):
+            state = SiteState(job.state.value)
+            if job.state is State.FAILED and task != failed:  # there is no state for each replica
+                state = SiteState.ABORTED if failed else SiteState.UNKNOWN
+            name = task if alone and len(job.tasks) > 1 else f"{job.name} {task}" if index else job.name
+            accelerators = pool.accelerators_in_words
+            host = whole.host(
+                log_key(job, task),
+                name=name,
+                state=state,
+                error=job.error if state is SiteState.FAILED else None,
+                url=self._url(job),
+                compute=Compute(pool.machine) if pool.machine else None,
+                facts={"Accelerators": accelerators} if accelerators else {},
+            )
+            settings = {"machine": pool.machine, "accelerators": accelerators, "image": pool.image}
+            yield Member(host, [host.id], {} if index else job.labels, settings | {"command": pool.command})
 
     def _url(self, job: CustomJob) -> str:
         place = f"locations/{self._api.location}/training/{job.id}"
